@@ -102,9 +102,8 @@ cil_variables cil_read_arguments(task *t, const cil_code *code, cil_use *result)
     return read_variables(scope, &in, result->pops, result->has_this);
 }
 
-cil_variables cil_read_locals(task *t, const cil_body *body) {
-    const cil_scope *scope = body->code->scope;
-    uint32_t row = cil_row_of(body->view.locals_token);
+cil_variables cil_read_locals(task *t, const cil_scope *scope, uint32_t token) {
+    uint32_t row = cil_row_of(token);
     if (scope->assembly ? !row : !scope->locals.size)
         return (cil_variables){0};
     cursor in = scope->assembly ? cil_blob(t, &scope->assembly->md, CIL_SIGNATURE, row, 0)

@@ -85,4 +85,4 @@ typedef struct {
 
 // Without a signature the count is 0. `result` is left alone then.
 cil_variables cil_read_arguments(task *t, const cil_code *code, cil_use *result);
-cil_variables cil_read_locals(task *t, const cil_body *body);
+cil_variables cil_read_locals(task *t, const cil_scope *scope, uint32_t token);

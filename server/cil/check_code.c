@@ -1,4 +1,5 @@
 // Checks a body once, so that everything after can step through it without checks.
+#include "cil/body.h"
 #include "cil/program.h"
 
 enum { STARTS = 1, TARGETED = 2 };
@@ -124,6 +125,9 @@ void cil_check_code(task *t, cil_code *code) {
         (cil_table_of(view.locals_token) != CIL_SIGNATURE ||
          cil_row_of(view.locals_token) > assembly->md.rows[CIL_SIGNATURE]))
         fail(&c, 0, "the header names no signature of locals");
+    // Read now, so that whether a file is refused does not depend on which methods fold.
+    cil_read_arguments(t, code, &(cil_use){0});
+    cil_read_locals(t, code->scope, view.locals_token);
     check_instructions(&c);
     for (uint32_t i = 0; i < c.target_count; i++) {
         if (!c.marks[c.targets[i]])

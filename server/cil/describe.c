@@ -468,7 +468,8 @@ static void find_variable_traits(describer *d) {
 static void read_variables(task *t, describer *d) {
     const cil_body *body = d->body;
     cil_variables arguments = cil_read_arguments(t, body->code, &d->signature);
-    cil_variables locals = d->analysis->locals = cil_read_locals(t, body);
+    cil_variables locals = d->analysis->locals =
+        cil_read_locals(t, body->code->scope, body->view.locals_token);
     d->storage = arena_take_filled(&t->scratch, d->variable_count, 1, CIL_OTHER);
     d->traits = ARENA_ZEROS(&t->scratch, uint8_t, d->variable_count);
     d->stored_at = ARENA_ZEROS(&t->scratch, uint32_t, d->variable_count);

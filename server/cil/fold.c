@@ -215,7 +215,7 @@ void cil_remove_unreachable(task *t, cil_code *code) {
                            body.instructions[i + 1].code == OP_ENDFILTER;
         has_dead_code |= !runs && !ends_filter;
     }
-    cil_variables locals = cil_read_locals(t, &body);
+    cil_variables locals = cil_read_locals(t, body.code->scope, body.view.locals_token);
     if (has_dead_code && !finish(t, code, &body, &locals, edits))
         t->counters[COUNTER_METHODS_KEPT_FOR_STACK]++;
 }

@@ -177,6 +177,8 @@ static void link_members(task *t, cil_assembly *assembly) {
     read_signatures(t, assembly, CIL_FIELD, FIELD_SIGNATURE);
     read_signatures(t, assembly, CIL_MEMBER_REF, MEMBER_SIGNATURE);
     read_signatures(t, assembly, CIL_SIGNATURE, 0);
+    for (uint32_t row = 1; row <= md->rows[CIL_TYPE_SPEC]; row++) // only to check it
+        cil_peek_storage(NULL, cil_blob(t, md, CIL_TYPE_SPEC, row, 0));
     link_definitions(t, assembly);
     link_references(t, assembly);
     cil_use *instances = allocate_uses(t, assembly, CIL_METHOD_SPEC);
