@@ -38,6 +38,12 @@ typedef void spread_range_body(task *t, void *context, uint32_t begin, uint32_t 
 void task_spread_ranges(task *t, uint32_t count, uint32_t grain, spread_range_body *body,
                         void *context);
 
+// Reading first keeps workers from fighting over the cache line.
+static inline void set_shared_flag(atomic_bool *flag) {
+    if (!atomic_load_explicit(flag, memory_order_relaxed))
+        atomic_store_explicit(flag, true, memory_order_relaxed);
+}
+
 // Runs items on a helper until none is left or `*called_away` is non-zero.
 void spread_help(spread *items, uint32_t lane, const atomic_uint *called_away);
 

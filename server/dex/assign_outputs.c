@@ -71,6 +71,9 @@ static bool try_to_add(assigner *a, uint32_t number) {
     for (uint32_t i = 0; i < class->uses.count; i++)
         need_id(&n, class->uses.items[i] >> DEX_USE_KIND_SHIFT,
                 class->uses.items[i] & ((1U << DEX_USE_KIND_SHIFT) - 1));
+    for (const dex_id *id = class->interfaces.items;
+         id < class->interfaces.items + class->interfaces.count; id++)
+        need_id(&(need){a, id->file}, DEX_TYPE_ID, id->id);
     a->task->work += class->uses.count;
     for (dex_id_kind kind = 0; kind < DEX_ID_KINDS; kind++)
         after[kind] = output->ranks[kind].count;

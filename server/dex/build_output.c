@@ -98,6 +98,14 @@ static uint32_t add_type_list(builder *b, renumbering *r, dex_type_list list) {
     return share_item(b, DEX_TYPE_LISTS, take_made(b));
 }
 
+static uint32_t add_interfaces(builder *b, dex_id_vector list) {
+    if (list.count)
+        buffer_u32(&b->item, list.count);
+    for (const dex_id *id = list.items; id < list.items + list.count; id++)
+        buffer_u16(&b->item, renumber(&(renumbering){b, id->file}, DEX_TYPE_ID, id->id));
+    return share_item(b, DEX_TYPE_LISTS, take_made(b));
+}
+
 static void build_id(builder *b, dex_id_kind kind, dex_id id, uint8_t *out) {
     const uint8_t *old = dex_item(id.file, (dex_section_kind)kind, id.id);
     renumbering r = {b, id.file};
@@ -137,18 +145,17 @@ static void build_ids(builder *b) {
                      table_entry(b, (dex_section_kind)kind, i));
     for (uint32_t i = 0; i < packed->classes.count; i++) {
         const dex_class *class = b->repack->tracer->model->classes[packed->classes.items[i]];
+        const dex_packed_class *made = &b->repack->classes[packed->classes.items[i]];
         renumbering r = {b, class->file};
         uint8_t *out = table_entry(b, DEX_CLASS_DEFS, i);
         store32(out + DEX_CLASS_TYPE, renumber(&r, DEX_TYPE_ID, class->type));
         store32(out + DEX_CLASS_ACCESS, class->access);
         store32(out + DEX_CLASS_SUPER,
                 renumber(&r, DEX_TYPE_ID, load32(class->definition + DEX_CLASS_SUPER)));
-        store32(out + DEX_CLASS_INTERFACES, add_type_list(b, &r, dex_interfaces_of(class)));
-        store32(out + DEX_CLASS_SOURCE_FILE,
-                renumber(&r, DEX_STRING_ID, load32(class->definition + DEX_CLASS_SOURCE_FILE)));
+        store32(out + DEX_CLASS_INTERFACES, add_interfaces(b, made->interfaces));
+        store32(out + DEX_CLASS_SOURCE_FILE, renumber(&r, DEX_STRING_ID, made->source_file));
         store32(out + DEX_CLASS_STATIC_VALUES,
-                share_item(b, DEX_ENCODED_ARRAYS,
-                           b->repack->classes[packed->classes.items[i]].static_values));
+                share_item(b, DEX_ENCODED_ARRAYS, made->static_values));
     }
 }
 

@@ -2,6 +2,8 @@
 // business, and code that fails them goes through as it came.
 #include "dex/code.h"
 
+#include "base/spread.h"
+
 // What is known of a code unit.
 enum {
     STARTS_INSTRUCTION = 1 << 0,
@@ -80,9 +82,8 @@ static void check_switch(checker *c, uint32_t pc, uint64_t word) {
 }
 
 static void note_id(atomic_bool *flags, uint32_t index) {
-    // Reading first keeps workers from fighting over the cache line.
-    if (flags && !atomic_load_explicit(&flags[index], memory_order_relaxed))
-        atomic_store_explicit(&flags[index], true, memory_order_relaxed);
+    if (flags)
+        set_shared_flag(&flags[index]);
 }
 
 static void check_call(const checker *c, uint32_t pc, uint64_t word) {

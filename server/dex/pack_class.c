@@ -2,6 +2,7 @@
 // when those have their new numbers, for real.
 #include "dex/repack.h"
 
+#include "dex/annotations.h"
 #include "dex/passes.h"
 
 // Past this, widening its strings could push a method's branches out of range.
@@ -161,17 +162,37 @@ static bytes pack_static_values(const packer *p, const index_vector *fields) {
     return take_item(p);
 }
 
-static void map_definition(const packer *p, const dex_class *class) {
+// In place of an interface that went come its own, of which shaking allows only a few.
+static void list_interfaces(const packer *p, const dex_class *class, hash_table *listed) {
+    const dex_model *model = p->tracer->model;
+    dex_type_list interfaces = dex_interfaces_of(class);
+    for (uint32_t i = 0; i < interfaces.count; i++) {
+        uint32_t type = dex_listed_type(interfaces, i);
+        uint32_t number = dex_type_class(model, class->file, type);
+        bytes name = bytes_of_text(dex_type_name(class->file, type));
+        uint32_t count = listed->count;
+        if (!dex_class_stays(p->tracer, number))
+            list_interfaces(p, model->classes[number], listed);
+        else if (table_intern(listed, name, count) == count)
+            VECTOR_PUSH(&p->task->keep, p->packed->interfaces, (dex_id){class->file, type});
+    }
+}
+
+static void collect_definition(const packer *p, const dex_repack *repack, const dex_class *class) {
+    dex_packed_class *packed = p->packed;
     uint32_t super = load32(class->definition + DEX_CLASS_SUPER);
-    uint32_t source_file = load32(class->definition + DEX_CLASS_SOURCE_FILE);
+    packed->source_file = p->tracer->attributes.source_files
+                              ? load32(class->definition + DEX_CLASS_SOURCE_FILE)
+                              : NO_INDEX;
     map(p, DEX_TYPE_ID, class->type);
     if (super != NO_INDEX)
         map(p, DEX_TYPE_ID, super);
-    if (source_file != NO_INDEX)
-        map(p, DEX_STRING_ID, source_file);
-    dex_type_list interfaces = dex_interfaces_of(class);
-    for (uint32_t i = 0; i < interfaces.count; i++)
-        map(p, DEX_TYPE_ID, dex_listed_type(interfaces, i));
+    if (packed->source_file != NO_INDEX)
+        map(p, DEX_STRING_ID, packed->source_file);
+    hash_table listed = table_create(&p->task->scratch, 0);
+    list_interfaces(p, class, &listed);
+    for (uint32_t i = 0; i < packed->interfaces.count; i++)
+        dex_note_used(repack, DEX_TYPE_ID, packed->interfaces.items[i]);
 }
 
 void dex_pack_class(task *t, const dex_repack *repack, uint32_t number, dex_transcoder to,
@@ -183,7 +204,8 @@ void dex_pack_class(task *t, const dex_repack *repack, uint32_t number, dex_tran
     VECTOR_RESERVE(&t->scratch, to.out->content, 1024);
     packer p = {t, repack->tracer, class->file, to, is_final, packed};
     const dex_file *file = NULL;
-    map_definition(&p, class);
+    if (!is_final)
+        collect_definition(&p, repack, class);
     packed->annotations = pack_set(&p, number, dex_annotations_of(model, number, &file), false);
     if (is_final)
         packed->members = ARENA_ARRAY(&t->keep, dex_packed_member, packed->member_count);

@@ -12,6 +12,7 @@ enum {
     PASSES,
     LOADS_CLASS,
     CREATES,
+    EXAMINES,
     GETS_CONSTRUCTOR,
     GETS_METHOD,
     GETS_FIELD,
@@ -20,6 +21,7 @@ enum {
 };
 
 #define CLASS "Ljava/lang/Class;"
+#define KOTLIN "Lkotlin/jvm/internal/Reflection;"
 #define ATOMIC "Ljava/util/concurrent/atomic/Atomic"
 
 // A class's name stands for the class, so forName passes its argument on. Enums, services and
@@ -45,13 +47,20 @@ static const struct {
     {ATOMIC "ReferenceFieldUpdater;", "newUpdater", {UPDATES_FIELD, 1, 3, 0}},
     {"Ljava/lang/reflect/Proxy;", "newProxyInstance", {MAKES_PROXY, 0, 0, 0}},
     {"Ljava/lang/reflect/Proxy;", "getProxyClass", {MAKES_PROXY, 0, 0, 0}},
+    {KOTLIN, "getOrCreateKotlinClass", {EXAMINES, 1, 0, 0}},
+    {KOTLIN, "typeOf", {EXAMINES, 1, 0, 0}},
+    {KOTLIN, "nullableTypeOf", {EXAMINES, 1, 0, 0}},
+    {"Lkotlin/jvm/JvmClassMappingKt;", "getKotlinClass", {EXAMINES, 1, 0, 0}},
 };
 
-void dex_find_idioms(task *t, dex_program *program) {
+void dex_find_idioms(task *t, dex_model *model) {
+    dex_program *program = model->program;
+    bytes kotlin_reflect = bytes_of_text("kotlin/reflect/jvm/internal/ReflectionFactoryImpl");
+    bool has_kotlin_reflection = shake_class_named(&model->base, kotlin_reflect) != NO_INDEX;
     for (dex_file *file = program->files; file < program->files + program->file_count; file++) {
         for (size_t i = 0; i < COUNT_OF(IDIOMS); i++) {
             uint32_t type = dex_find_type(file, IDIOMS[i].holder);
-            if (type == NO_INDEX)
+            if (type == NO_INDEX || (IDIOMS[i].idiom.action == EXAMINES && !has_kotlin_reflection))
                 continue;
             if (!file->scope.idioms)
                 file->scope.idioms =
@@ -206,6 +215,8 @@ static void apply_site(dex_tracer *tracer, site found) {
         shake_mark_class(g, found.class, SHAKE_INITIALIZED, cause);
     if (found.action == CREATES || (found.action == LOADS_CLASS && g->compatible))
         shake_construct(g, found.class, cause);
+    if (found.action == EXAMINES)
+        shake_mark_class(g, found.class, SHAKE_EXAMINED, cause);
     if (found.action == GETS_CONSTRUCTOR)
         pin_named(tracer, found.class, DEX_METHOD_ID, "<init>", cause);
     if (found.action >= UPDATES_FIELD)

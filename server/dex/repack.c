@@ -21,9 +21,7 @@ typedef struct {
 
 static uint32_t note_use(void *context, dex_id_kind kind, uint32_t index) {
     class_context *c = context;
-    atomic_bool *is_used = &c->repack->files[c->file->number].is_used[kind][index];
-    if (!atomic_load_explicit(is_used, memory_order_relaxed))
-        atomic_store_explicit(is_used, true, memory_order_relaxed);
+    dex_note_used(c->repack, kind, (dex_id){c->file, index});
     VECTOR_PUSH(&c->task->scratch, c->uses, (uint32_t)kind << DEX_USE_KIND_SHIFT | index);
     return index;
 }

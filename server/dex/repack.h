@@ -1,6 +1,7 @@
 // Writes what shaking kept into as few files as the limits allow, with ids numbered anew.
 #pragma once
 
+#include "base/spread.h"
 #include "dex/output.h"
 #include "dex/tracer.h"
 
@@ -10,6 +11,8 @@ typedef struct {
     const dex_file *file;
     uint32_t id;
 } dex_id;
+
+typedef VECTOR(dex_id) dex_id_vector;
 
 typedef struct {
     atomic_bool *is_used[DEX_ID_KINDS];
@@ -32,10 +35,12 @@ typedef struct {
 } dex_packed_member;
 
 typedef struct {
-    uint32_t output;     // NO_INDEX if the class goes
-    uint32_t definition; // its place among that output's classes
-    bool is_rigid;       // has a const-string that cannot be given the wide form
-    index_vector uses;   // the ids that it names: the kind in the top bits, and the index
+    uint32_t output;          // NO_INDEX if the class goes
+    uint32_t definition;      // its place among that output's classes
+    bool is_rigid;            // has a const-string that cannot be given the wide form
+    index_vector uses;        // the ids that it names: the kind in the top bits, and the index
+    dex_id_vector interfaces; // may be ids of other files, where an interface between went
+    uint32_t source_file;     // a string of its own file, or NO_INDEX
     // With the output's ids.
     dex_packed_member *members; // in the order of class data
     uint32_t member_count;
@@ -57,7 +62,7 @@ typedef struct {
     const dex_tracer *tracer;
     const uint32_t *group_of_file;
     dex_file_ids *files;
-    VECTOR(dex_id) ranked[DEX_ID_KINDS];
+    dex_id_vector ranked[DEX_ID_KINDS];
     dex_packed_class *classes;
     VECTOR(dex_packed_file) outputs; // those of each group in one run
 } dex_repack;
@@ -70,6 +75,10 @@ const dex_repack *dex_repack_program(task *t, const dex_tracer *tracer,
 static inline uint32_t dex_new_index(const dex_repack *repack, const dex_packed_file *output,
                                      const dex_file *file, dex_id_kind kind, uint32_t id) {
     return output->index_of[kind][repack->files[file->number].rank[kind][id]];
+}
+
+static inline void dex_note_used(const dex_repack *repack, dex_id_kind kind, dex_id id) {
+    set_shared_flag(&repack->files[id.file->number].is_used[kind][id.id]);
 }
 
 // The steps, in their own files.

@@ -1,5 +1,6 @@
 #include "dex/tracer.h"
 
+#include "dex/annotations.h"
 #include "dex/passes.h"
 
 static void trace_type(const dex_use *use, uint32_t type) {
@@ -129,7 +130,7 @@ dex_tracer *dex_tracer_create(task *t, dex_model *model, const rule_set *rules, 
     tracer->model = model;
     tracer->code_is_rewritten = ARENA_ZEROS(&t->keep, bool, program->code_count);
     dex_annotations_create(tracer, rules);
-    dex_find_idioms(t, program);
+    dex_find_idioms(t, model);
     return tracer;
 }
 
@@ -152,6 +153,7 @@ static void run_to_fixpoint(dex_tracer *tracer) {
     const dex_model *model = tracer->model;
     const dex_program *program = model->program;
     tracer->first_waiting = arena_no_indices(&t->keep, model->base.classes.count);
+    tracer->outer_class = arena_no_indices(&t->keep, model->base.classes.count);
     tracer->is_whole = ARENA_ZEROS(&t->keep, bool, model->base.classes.count);
     tracer->is_unread = ARENA_ZEROS(&t->keep, bool, model->base.member_count);
     tracer->proto_is_traced = ARENA_ARRAY(&t->keep, bool *, program->file_count);

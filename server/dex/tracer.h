@@ -4,10 +4,10 @@
 #include "dex/debug_info.h"
 #include "dex/model.h"
 
-// What -keepattributes keeps. Source files and line numbers always stay: there is no mapping file
-// to recover them from.
+// What -keepattributes keeps. Line numbers always stay: there is no mapping file to recover them
+// from.
 typedef struct {
-    bool signatures, exceptions, inner_classes, method_parameters, source_debug;
+    bool source_files, signatures, exceptions, inner_classes, method_parameters, source_debug;
     bool annotations[2][2]; // by whether on a parameter, and whether visible at run time
     dex_debug_detail debug_detail;
 } dex_attributes;
@@ -46,10 +46,10 @@ typedef struct {
     // By class.
     uint8_t *annotation_kinds;
     uint32_t *first_waiting; // annotations of this type, on items that are kept
+    uint32_t *outer_class;   // if that may go; else NO_INDEX
     bool *is_whole;          // its Kotlin metadata stays, so all its members do
     VECTOR(dex_waiting_annotation) waiting;
     index_vector woken_annotations;
-    uint32_t kotlin_reflection;
 
     VECTOR(dex_field_write) parked_writes;
     bool *is_unread; // by member: an id of a field that goes, and whose writes go with it
@@ -62,6 +62,11 @@ void dex_trace(dex_tracer *tracer);
 
 // Keeps, and pins, what another program refers to.
 void dex_keep_used_by(dex_tracer *tracer, const dex_program *user, uint32_t rule_number);
+
+static inline bool dex_class_stays(const dex_tracer *tracer, uint32_t class) {
+    return !shake_is_program(&tracer->model->base, class) ||
+           shake_class_is(&tracer->graph, class, SHAKE_PRESENT);
+}
 
 static inline bool dex_member_stays(const dex_tracer *tracer, uint32_t member) {
     const shake_member *m = &tracer->model->base.members[member];
@@ -88,17 +93,8 @@ void dex_trace_methods(shake_graph *g);
 // Returns whether any method changed.
 bool dex_fold_absent_objects(dex_tracer *tracer);
 
-void dex_find_idioms(task *t, dex_program *program);
+void dex_find_idioms(task *t, dex_model *model);
 void dex_follow_reflection(shake_graph *g);
 
 void dex_settle_writes(shake_graph *g);
 void dex_remove_unread_fields(dex_tracer *tracer);
-
-void dex_annotations_create(dex_tracer *tracer, const rule_set *rules);
-void dex_annotations_reached(dex_tracer *tracer, uint32_t item, shake_state state);
-void dex_trace_annotations(shake_graph *g);
-
-// Copies the annotation if it stays, leaving out the classes that went. Returns whether it did.
-bool dex_copy_kept_annotation(task *t, const dex_tracer *tracer, uint32_t item,
-                              const dex_file *file, dex_annotation annotation, bool on_parameter,
-                              const dex_transcoder *to);

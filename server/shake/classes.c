@@ -1,6 +1,8 @@
 // What the Java platform does with a class or a member behind the program's back.
 #include "shake/graph.h"
 
+enum { MOST_HOISTED_INTERFACES = 16 };
+
 // The members that serialization finds by name.
 static const char *const SERIALIZATION_HOOKS[][2] = {
     {"serialVersionUID", "J"},
@@ -68,14 +70,14 @@ static void keep_implied_members(shake_graph *g, uint32_t number, shake_node cau
     g->task->work += class->methods.end - class->methods.begin;
 }
 
-static uint32_t class_initializer(const shake_graph *g, uint32_t class) {
-    return shake_member_of(g->model, class, shake_sign_literal("<clinit>", "()V"));
+static uint32_t class_initializer(const shake_model *model, uint32_t class) {
+    return shake_member_of(model, class, shake_sign_literal("<clinit>", "()V"));
 }
 
 // An interface is initialized with the classes that implement it only if it has a default method,
 // so one of those has to stay.
 static void initialize_with_implementers(shake_graph *g, uint32_t number, shake_node cause) {
-    if (class_initializer(g, number) == NO_INDEX)
+    if (class_initializer(g->model, number) == NO_INDEX)
         return;
     SHAKE_EACH_MEMBER(at, g->model, number) {
         const shake_member *member = &g->model->members[at];
@@ -87,16 +89,46 @@ static void initialize_with_implementers(shake_graph *g, uint32_t number, shake_
     }
 }
 
+static void mark_interfaces(shake_graph *g, uint32_t number, shake_state state, shake_node cause) {
+    shake_run run = g->model->classes.items[number].interfaces;
+    for (uint32_t at = run.begin; at < run.end; at++)
+        shake_mark_class(g, g->model->interfaces.items[at], state, cause);
+}
+
+// Whether all the interfaces above this one are public, and no more than `*room`.
+static bool has_few_public_interfaces(const shake_model *model, uint32_t number, uint32_t *room) {
+    shake_run run = model->classes.items[number].interfaces;
+    for (uint32_t at = run.begin; at < run.end; at++) {
+        uint32_t above = model->interfaces.items[at];
+        if (!(*room)-- || !(model->classes.items[above].access & SHAKE_PUBLIC) ||
+            !has_few_public_interfaces(model, above, room))
+            return false;
+    }
+    return true;
+}
+
+// An interface that nothing else mentions goes, and the types that list it list its own instead.
+static bool may_be_passed_over(const shake_model *model, uint32_t number) {
+    const shake_class *class = &model->classes.items[number];
+    return shake_is_program(model, number) && class->access & SHAKE_INTERFACE && !class->library &&
+           !(class->traits & (SHAKE_MATCHED | SHAKE_PLATFORM_MAY_HAVE)) &&
+           class_initializer(model, number) == NO_INDEX &&
+           has_few_public_interfaces(model, number, &(uint32_t){MOST_HOISTED_INTERFACES});
+}
+
 void shake_class_reached(shake_graph *g, uint32_t number, shake_state state) {
     const shake_class *class = &g->model->classes.items[number];
     shake_node cause = shake_class_node(number, state);
     bool is_program = shake_is_program(g->model, number);
-    if (state != SHAKE_PRESENT)
+    bool is_only_listed =
+        state == SHAKE_IMPLEMENTED || (state == SHAKE_INHABITED && class->access & SHAKE_INTERFACE);
+    if (state != SHAKE_PRESENT && !is_only_listed)
         shake_mark_class(g, number, SHAKE_PRESENT, cause);
     switch (state) {
     case SHAKE_PRESENT:
-        for (uint32_t i = 0; i < shake_supertype_count(class); i++)
-            shake_mark_class(g, shake_supertype(g->model, class, i), SHAKE_PRESENT, cause);
+        shake_mark_class(g, class->super, SHAKE_PRESENT, cause);
+        mark_interfaces(g, number,
+                        class->traits & SHAKE_MATCHED ? SHAKE_PRESENT : SHAKE_IMPLEMENTED, cause);
         keep_implied_members(g, number, cause);
         if (is_program && class->access & SHAKE_INTERFACE)
             initialize_with_implementers(g, number, cause);
@@ -105,7 +137,7 @@ void shake_class_reached(shake_graph *g, uint32_t number, shake_state state) {
         break;
     case SHAKE_INITIALIZED:
         shake_mark_class(g, class->super, SHAKE_INITIALIZED, cause);
-        shake_mark_member(g, class_initializer(g, number), SHAKE_LIVE, cause);
+        shake_mark_member(g, class_initializer(g->model, number), SHAKE_LIVE, cause);
         break;
     case SHAKE_INSTANTIATED:
         if (!is_program)
@@ -119,6 +151,15 @@ void shake_class_reached(shake_graph *g, uint32_t number, shake_state state) {
         if (is_program && may_be_serializable(class) &&
             !(class->access & (SHAKE_ENUM | SHAKE_INTERFACE)))
             keep_for_serialization(g, number, cause);
+        break;
+    case SHAKE_REFLECTED:
+        mark_interfaces(g, number, SHAKE_PRESENT, cause);
+        break;
+    case SHAKE_IMPLEMENTED:
+        if (may_be_passed_over(g->model, number))
+            mark_interfaces(g, number, SHAKE_IMPLEMENTED, cause);
+        else
+            shake_mark_class(g, number, SHAKE_PRESENT, cause);
         break;
     default:
         break;

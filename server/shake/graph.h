@@ -11,6 +11,8 @@ typedef enum {
     SHAKE_INSTANTIATED, // objects of exactly this class may exist
     SHAKE_INHABITED,    // objects of it or of a subtype may exist
     SHAKE_REFLECTED,    // code holds its Class object
+    SHAKE_IMPLEMENTED,  // a kept type has this interface, which alone does not keep it
+    SHAKE_EXAMINED,     // Kotlin's reflection may list its members
     SHAKE_STATES,
     // Of a member.
     SHAKE_DECLARED =

@@ -197,6 +197,9 @@ void shake_mark_unexplained(task *t, shake_model *model, bool distrust) {
         if (shake_is_missing(model, at))
             class->traits |=
                 SHAKE_UNEXPLAINED | (is_java ? SHAKE_MISSING_JAVA : SHAKE_MISSING_OTHER);
+        if (class->super != NO_INDEX && !shake_is_program(model, class->super) &&
+            bytes_start_with(model->classes.items[class->super].name, "android/"))
+            class->traits |= SHAKE_EXTENDS_ANDROID;
         // An interface without methods is a marker, and stays one.
         if (distrust && class->library && class->library->member_count && at != model->object)
             class->traits |= SHAKE_UNEXPLAINED;
