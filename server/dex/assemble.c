@@ -1,6 +1,5 @@
 // Encodes an edited body: the header, the instructions in their old order, the payloads that are
 // still used, then the tries and handlers that still cover something that can throw.
-#include "dex/debug_info.h"
 #include "dex/layout.h"
 #include "dex/passes.h"
 
@@ -142,7 +141,7 @@ static bool put_item(assembler *a) {
     return put_catches(a);
 }
 
-void dex_assemble(task *t, dex_code *code) {
+void dex_assemble_into(task *t, dex_code *code, arena *memory) {
     dex_body *body = code->body;
     if (!body)
         return;
@@ -159,10 +158,9 @@ void dex_assemble(task *t, dex_code *code) {
         code->body = NULL;
         return;
     }
-    body->item = (bytes){arena_copy(&t->keep, a.out.content.items, a.out.content.count),
-                         a.out.content.count};
-    body->new_pc = a.layout.pc;
-    body->debug_info = dex_move_debug_info(t, code);
+    body->item =
+        (bytes){arena_copy(memory, a.out.content.items, a.out.content.count), a.out.content.count};
+    body->new_pc = arena_copy(memory, a.layout.pc, ((size_t)body->count + 1) * sizeof(uint32_t));
 }
 
 void dex_count_changes(task *t, dex_code *code) {

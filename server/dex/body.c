@@ -74,20 +74,25 @@ dex_body dex_decode(task *t, const dex_code *code) {
     return body;
 }
 
+dex_body dex_copy_body(arena *memory, const dex_body *original) {
+    dex_body body = *original;
+    body.instructions =
+        arena_copy(memory, body.instructions, ((size_t)body.count + 1) * sizeof(dex_instruction));
+    VECTOR_DETACH(memory, body.cases);
+    VECTOR_DETACH(memory, body.catches.tries);
+    VECTOR_DETACH(memory, body.catches.handlers);
+    VECTOR_DETACH(memory, body.catches.first_handler);
+    return body;
+}
+
 dex_body *dex_begin_edit(task *t, dex_code *code, const dex_body *decoded) {
     if (dex_lines_follow_offsets(t, code, decoded)) {
         code->traits |= DEX_FROZEN;
         t->counters[COUNTER_METHODS_KEPT_FOR_OFFSETS]++;
         return NULL;
     }
-    dex_body *body = code->body = arena_copy(&t->keep, decoded, sizeof *decoded);
-    body->instructions = arena_copy(&t->keep, body->instructions,
-                                    ((size_t)body->count + 1) * sizeof(dex_instruction));
-    VECTOR_DETACH(&t->keep, body->cases);
-    VECTOR_DETACH(&t->keep, body->catches.tries);
-    VECTOR_DETACH(&t->keep, body->catches.handlers);
-    VECTOR_DETACH(&t->keep, body->catches.first_handler);
-    return body;
+    dex_body lasting = dex_copy_body(&t->keep, decoded);
+    return code->body = arena_copy(&t->keep, &lasting, sizeof lasting);
 }
 
 dex_body *dex_edit(task *t, dex_code *code) {
@@ -103,15 +108,6 @@ dex_code dex_current_code(const dex_code *code, dex_scope *storage) {
     *storage = *code->scope;
     storage->data = code->body->item;
     return (dex_code){.scope = storage, .size = (uint32_t)storage->data.size};
-}
-
-dex_targets dex_targets_of(const dex_body *body, uint32_t i) {
-    dex_instruction *instruction = &body->instructions[i];
-    dex_role role = dex_role_now(instruction);
-    if (role != DEX_SWITCH)
-        return (dex_targets){&instruction->target, role == DEX_GOTO || role == DEX_IF};
-    uint32_t count = dex_switch_at(&body->view, instruction->pc).count;
-    return (dex_targets){count ? body->cases.items + instruction->target : NULL, count};
 }
 
 bool dex_branches_on_type_test(const dex_body *body, uint32_t test, uint32_t i) {

@@ -35,11 +35,13 @@ typedef struct dex_body {
     bytes item;
     uint32_t *new_pc; // by instruction; a removed one has that of the next that is kept
     uint32_t tries_removed;
-    bytes debug_info; // empty if the method has none
+    bytes debug_info; // set by the writer's caller; empty if the method has none
 } dex_body;
 
 // Decodes into scratch memory.
 dex_body dex_decode(task *t, const dex_code *code);
+
+dex_body dex_copy_body(arena *memory, const dex_body *original);
 
 // Copies a decoded body into lasting memory as the code's edit. Returns NULL, and counts why, if
 // the method has to keep its offsets.
@@ -78,7 +80,21 @@ typedef struct {
 } dex_targets;
 
 // Where the instruction can jump to now.
-dex_targets dex_targets_of(const dex_body *body, uint32_t i);
+static inline dex_targets dex_targets_of(const dex_body *body, uint32_t i) {
+    dex_instruction *instruction = &body->instructions[i];
+    dex_role role = dex_role_now(instruction);
+    if (role != DEX_SWITCH)
+        return (dex_targets){&instruction->target, role == DEX_GOTO || role == DEX_IF};
+    uint32_t count = dex_switch_at(&body->view, instruction->pc).count;
+    return (dex_targets){count ? body->cases.items + instruction->target : NULL, count};
+}
+
+// Whether control can go on to the next instruction now. It passes over dead code, which may lie
+// between a dropped jump and its target.
+static inline bool dex_goes_on(const dex_instruction *instruction) {
+    return instruction->fate == DEX_KEPT ? !(DEX_OPCODES[instruction->opcode].flags & DEX_STOPS)
+                                         : instruction->fate != DEX_JUMPS;
+}
 
 // Whether instruction `i` is an if-eqz or if-nez on the result of the instance-of at `test`. ART's
 // verifier narrows the tested register's type there, if the two are adjacent.

@@ -130,6 +130,9 @@ static void check_by_role(checker *c, uint32_t pc, uint64_t word, uint64_t previ
         if (dex_opcode_of(previous)->id_kind == DEX_METHOD_ID)
             note_id(scope->result_is_used, dex_index(dex_opcode_of(previous), previous));
         break;
+    case DEX_NOP:
+        c->code->traits |= DEX_HAS_NOP;
+        break;
     case DEX_INSTANCE_OF:
         c->code->traits |= DEX_HAS_INSTANCE_OF;
         break;

@@ -61,7 +61,8 @@ enum {
     DEX_HAS_BRANCH = 1 << 0, // an if or a switch
     DEX_MAY_HAVE_DEAD_CODE = 1 << 1,
     DEX_HAS_INSTANCE_OF = 1 << 2,
-    DEX_FROZEN = 1 << 3, // no pass may analyze or change it
+    DEX_HAS_NOP = 1 << 3,
+    DEX_FROZEN = 1 << 4, // no pass may analyze or change it
 };
 
 typedef struct {

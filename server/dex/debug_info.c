@@ -25,52 +25,57 @@ static void copy_event(cursor in, event copied, const dex_transcoder *to) {
         copy_index(&in, i == 1 ? DEX_TYPE_ID : DEX_STRING_ID, to);
 }
 
-// Where the instructions that can throw are: only their lines can show in a stack trace.
-static const bool *find_throwing(task *t, const dex_code_view *view) {
-    bool *throws = ARENA_ZEROS(&t->scratch, bool, view->units);
-    for (uint32_t pc = 0; pc < view->units;) {
-        uint64_t word = dex_word_at(view, pc);
-        throws[pc] = dex_opcode_of(word)->flags & DEX_THROWS;
-        pc += dex_units(word);
+typedef struct {
+    cursor in;
+    const dex_scope *scope;
+    event next;
+    uint32_t line;
+    bool has_line;
+} line_reader;
+
+// ART takes the first of several positions at an address, and the last for what follows.
+static inline void copy_line(line_reader *r, uint32_t old_pc, uint32_t new_pc, writer *w) {
+    for (bool is_exact = false; !is_exact && r->next.pc <= old_pc && r->next.opcode != END_SEQUENCE;
+         r->next = read_event(&r->in, r->scope, r->next)) {
+        if (r->next.opcode < FIRST_POSITION)
+            continue;
+        is_exact = r->next.pc == old_pc;
+        r->has_line = true;
+        r->line = r->next.line;
     }
-    return throws;
+    if (r->has_line && (!w->has_position || r->line != w->line))
+        put_position(w, new_pc, r->line);
 }
 
-// Gives each instruction that can throw the line that it had, in as few entries as will do.
-static void copy_lines(task *t, cursor in, const dex_code *code, event at, writer *w) {
-    dex_scope storage;
-    dex_code current = dex_current_code(code, &storage);
-    dex_code_view view = dex_view_code(&current);
-    const bool *throws = find_throwing(t, &view);
-    bool has_line = false;
-    uint32_t line = 0;
-    at = read_event(&in, code->scope, at);
-    for (uint32_t pc = 0; pc < view.units; pc++) {
-        // ART takes the first of several positions at an address, and the last for what follows.
-        for (bool is_exact = false;
-             throws[pc] && !is_exact && at.opcode != END_SEQUENCE && at.pc <= pc;
-             at = read_event(&in, code->scope, at)) {
-            if (at.opcode < FIRST_POSITION)
-                continue;
-            is_exact = at.pc == pc;
-            has_line = true;
-            line = at.line;
-        }
-        if (throws[pc] && has_line && (!w->has_position || line != w->line))
-            put_position(w, pc, line);
+// Only an instruction that can throw shows in a stack trace. Each gets the line that it had, in as
+// few entries as will do.
+static void copy_lines(cursor in, const dex_code *code, event start, writer *w) {
+    line_reader r = {in, code->scope};
+    r.next = read_event(&r.in, r.scope, start);
+    const dex_body *body = code->body;
+    for (uint32_t i = 0; body && i < body->count; i++)
+        if (body->instructions[i].fate == DEX_KEPT && dex_opcode_at(body, i)->flags & DEX_THROWS)
+            copy_line(&r, body->instructions[i].pc, body->new_pc[i], w);
+    dex_code_view view = dex_view_code(code);
+    for (uint32_t pc = 0; !body && pc < view.units;) {
+        uint64_t word = dex_word_at(&view, pc);
+        if (dex_opcode_of(word)->flags & DEX_THROWS)
+            copy_line(&r, pc, pc, w);
+        pc += dex_units(word);
     }
 }
 
 void dex_copy_debug_info(task *t, const dex_code *code, dex_debug_detail detail,
                          const dex_transcoder *to) {
     cursor in = open_item(t, code);
-    if (code->body && cursor_left(&in))
-        in = cursor_open(t, code->scope->name, code->body->debug_info, 0, "debug information");
     if (!cursor_left(&in))
         return;
     // Lines that a mapping file explains are all kept, which also keeps shared items alike.
     bool keeps_all = (detail == DEX_WITH_LOCALS || code->scope->file->program->has_mapping) &&
                      !is_outsized(&in, code);
+    if (keeps_all && code->body)
+        in = cursor_open(t, code->scope->name, dex_move_debug_info(t, code, &t->scratch), 0,
+                         "debug information");
     event at = {.line = cursor_uleb(&in)};
     uint32_t parameters = cursor_uleb(&in);
     buffer_uleb(to->out, at.line);
@@ -85,7 +90,7 @@ void dex_copy_debug_info(task *t, const dex_code *code, dex_debug_detail detail,
     }
     writer w = {to->out, 0, at.line, false};
     if (!keeps_all)
-        copy_lines(t, in, code, at, &w);
+        copy_lines(in, code, at, &w);
     while (keeps_all && (at = read_event(&in, code->scope, at)).opcode != END_SEQUENCE) {
         if (at.opcode >= FIRST_POSITION) {
             put_position(&w, (uint32_t)at.pc, at.line);

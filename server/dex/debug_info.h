@@ -11,9 +11,9 @@ void dex_skip_debug_info(cursor *in, const dex_scope *scope);
 // an instruction would make stack traces lie.
 bool dex_lines_follow_offsets(task *t, const dex_code *code, const dex_body *body);
 
-// The item for an assembled body, in lasting memory: each remaining instruction has the line that
+// The item for an assembled body: each remaining instruction has the line that
 // it had, and a local is shown only where its register still holds it. Empty if there is none.
-bytes dex_move_debug_info(task *t, const dex_code *code);
+bytes dex_move_debug_info(task *t, const dex_code *code, arena *memory);
 
 typedef enum { DEX_LINES_ONLY, DEX_WITH_PARAMETER_NAMES, DEX_WITH_LOCALS } dex_debug_detail;
 

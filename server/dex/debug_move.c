@@ -114,7 +114,7 @@ static void read_up_to(mover *m, const dex_instruction *instruction, uint32_t ne
     }
 }
 
-bytes dex_move_debug_info(task *t, const dex_code *code) {
+bytes dex_move_debug_info(task *t, const dex_code *code, arena *memory) {
     const dex_body *body = code->body;
     buffer out = {&t->scratch, {0}};
     mover m = {t, code, open_item(t, code), {&out, 0, 0, false}, .flags = {&t->scratch, {0}}};
@@ -138,5 +138,5 @@ bytes dex_move_debug_info(task *t, const dex_code *code) {
                 instruction->fate == DEX_SKIPPED;
     }
     buffer_u8(&out, END_SEQUENCE);
-    return (bytes){arena_copy(&t->keep, out.content.items, out.content.count), out.content.count};
+    return (bytes){arena_copy(memory, out.content.items, out.content.count), out.content.count};
 }

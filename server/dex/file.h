@@ -153,6 +153,7 @@ typedef struct dex_file {
     dex_class **defined;  // by type id: its definition in this file, or NULL
     dex_class **resolved; // by type id: the definition that the program uses, or NULL
     dex_members fields, methods;
+
     uint32_t initializer_name; // the string id of "<clinit>", or NO_INDEX
     uint32_t flag_types[3];    // the type ids of the annotations in method_flags.h, or NO_INDEX
 } dex_file;
@@ -167,6 +168,8 @@ typedef struct dex_program {
     hash_table class_numbers; // by descriptor
     uint32_t min_api;         // 0 if unknown
     bool has_mapping;         // its compiler wrote a mapping file for it
+    bool is_debug_build;
+    bool is_reachability_sensitive; // a value that nothing reads may keep an object alive
     atomic_bool has_shared_code;
     const dex_file *renamed_file; // the first that R8 made, or NULL
 } dex_program;

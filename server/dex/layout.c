@@ -137,7 +137,7 @@ static bool size_jumps(planner *p) {
 bool dex_lay_out(task *t, const dex_code *code, dex_layout *layout) {
     size_t places = (size_t)code->body->count + 1;
     layout->slots = ARENA_ZEROS(&t->scratch, dex_slot, places);
-    layout->pc = ARENA_ARRAY(&t->keep, uint32_t, places);
+    layout->pc = ARENA_ARRAY(&t->scratch, uint32_t, places);
     planner p = {t,
                  code->body,
                  code->scope->oldest_api,

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t *pc; // by instruction, and the end
 } dex_layout;
 
-// `slots` is scratch memory and `pc` lasts. Returns false if some jump cannot be encoded.
+// In scratch memory. Returns false if some jump cannot be encoded.
 bool dex_lay_out(task *t, const dex_code *code, dex_layout *layout);
 
 // The offset from instruction `i` itself to the slot of `target`.

@@ -134,6 +134,12 @@ static dex_packed_member pack_member(const packer *p, uint32_t number, dex_id_ki
         return packed;
     }
     packed.shares_code = code->method == DEX_SHARED_CODE;
+    dex_code trimmed = {code->scope, code->body,   code->offset,
+                        code->size,  code->method, code->traits};
+    if (p->is_final && p->tracer->removes_padding) {
+        dex_remove_padding(p->task, &trimmed);
+        code = &trimmed;
+    }
     put_code(p, code);
     packed.code = take_item(p);
     if (p->is_final || p->tracer->attributes.debug_detail != DEX_LINES_ONLY)

@@ -7,9 +7,16 @@ void dex_fold(task *t, dex_code *code);
 void dex_fold_anyway(task *t, dex_code *code); // without first asking whether it could pay
 void dex_remove_unreachable(task *t, dex_code *code);
 
-// Encodes an edited body, with its debug information. If the result would not be valid, the
-// method stays as it was last assembled, or as it came.
-void dex_assemble(task *t, dex_code *code);
+// Edits and assembles in scratch memory, so `code` has to be a copy that goes with it.
+void dex_remove_padding(task *t, dex_code *code);
+
+// Encodes an edited body. If the result would not be valid, the method stays as it was last
+// assembled, or as it came.
+void dex_assemble_into(task *t, dex_code *code, arena *memory);
+
+static inline void dex_assemble(task *t, dex_code *code) {
+    dex_assemble_into(t, code, &t->keep);
+}
 
 // Adds what has been assembled to the counters.
 void dex_count_changes(task *t, dex_code *code);

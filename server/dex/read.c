@@ -101,7 +101,10 @@ static void read_markers(dex_program *program, const dex_file *file) {
         if (text_starts_with(marker, "~~R8") && !program->renamed_file)
             program->renamed_file = file;
         program->has_mapping |= program->renamed_file || strstr(marker, "\"pg-map-id\"");
+        program->is_debug_build |= strstr(marker, "\"compilation-mode\":\"debug\"") != NULL;
     }
+    program->is_reachability_sensitive |=
+        dex_find_type(file, "Ldalvik/annotation/optimization/ReachabilitySensitive;") != NO_INDEX;
 }
 
 static void index_members(task *t, void *context, size_t item) {

@@ -33,7 +33,7 @@ typedef struct {
     shake_graph graph;
     dex_model *model;
     dex_attributes attributes;
-    bool folds, removes_unreachable, removes_unread_fields;
+    bool folds, removes_unreachable, removes_unread_fields, removes_padding;
     bool **proto_is_traced, **call_site_is_traced; // by file and id
     bool *code_is_rewritten;
     index_vector traced_methods;

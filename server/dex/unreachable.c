@@ -28,8 +28,7 @@ static void follow_instruction(search *s, const dex_body *body, uint32_t i) {
         reach(s, targets.items[k]);
     if (kept && instruction->list != NO_INDEX)
         reach(s, body->count + 1 + instruction->list);
-    if (instruction->fate == DEX_SKIPPED || instruction->fate == DEX_REPLACED ||
-        (kept && !(dex_opcode_at(body, i)->flags & DEX_STOPS)))
+    if (dex_goes_on(instruction))
         reach(s, i + 1);
 }
 
@@ -41,10 +40,10 @@ static const bool *find_reached(task *t, const dex_body *body) {
     reach(&s, 0);
     while (s.pending_count) {
         uint32_t place = s.pending[--s.pending_count];
-        if (place <= body->count) {
+        if (place < body->count)
             follow_instruction(&s, body, place);
+        if (place <= body->count)
             continue;
-        }
         const uint32_t *first = &catches->first_handler.items[place - body->count - 1];
         for (uint32_t i = first[0]; i < first[1]; i++)
             reach(&s, catches->handlers.items[i].target);
@@ -74,7 +73,7 @@ static bool has_dead_code(task *t, const dex_body *body) {
 // Where control goes from an instruction that does nothing else, or NO_INDEX.
 static uint32_t passes_on_to(const dex_body *body, uint32_t i) {
     const dex_instruction *instruction = &body->instructions[i];
-    if (instruction->fate == DEX_SKIPPED)
+    if (dex_is_removed(instruction) && i < body->count)
         return i + 1;
     return dex_role_now(instruction) == DEX_GOTO ? instruction->target : NO_INDEX;
 }

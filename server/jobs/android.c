@@ -16,6 +16,8 @@ static void (*const STEPS[PASS_COUNT])(task *, dex_code *) = {
 static void assemble_and_count(task *t, dex_code *code) {
     dex_assemble(t, code);
     dex_count_changes(t, code);
+    if (code->body)
+        code->body->debug_info = dex_move_debug_info(t, code, &t->keep);
 }
 
 void android_rewrite_code(task *t, dex_code *codes, uint32_t count, pass_set passes) {

@@ -254,6 +254,8 @@ void shrink_trace(task *t, shrinking *s, pass_set passes, winnow_optimize_result
     tracer->folds = has_pass(passes, PASS_FOLD);
     tracer->removes_unread_fields = tracer->folds && !s->rules.dont_optimize;
     tracer->removes_unreachable = has_pass(passes, PASS_UNREACHABLE);
+    tracer->removes_padding =
+        tracer->removes_unreachable && tracer->attributes.debug_detail != DEX_WITH_LOCALS;
     dex_trace(tracer);
     phase_begin(t, "explain");
     report_missing_supertypes(t, s);

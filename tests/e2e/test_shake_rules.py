@@ -27,7 +27,7 @@ def dex():
 
 
 IDLE = "a/Idle a/Shape"
-DEEP = f"a/b/Deep a/b/Deep.<init> {IDLE} a/Idle.<init>"
+DEEP = f"a/b/Deep a/b/Deep.<init> a/Idle a/Idle.<init>"
 
 
 @pytest.mark.parametrize("rule, extra", [
@@ -46,7 +46,7 @@ DEEP = f"a/b/Deep a/b/Deep.<init> {IDLE} a/Idle.<init>"
     ("-keepclassmembers class * { void one(...); }", "a/Used.one"),
     ("-keepclassmembers class * { private <methods>; }", "a/Used.two"),
     ("-keepclassmembers class * { % *; }", "a/Used.size"),
-    ("-keepclassmembers class * { * x$y; }", "a/Used.x$y a/b/Deep " + IDLE),
+    ("-keepclassmembers class * { * x$y; }", "a/Used.x$y a/b/Deep a/Idle"),
     ("-keepclassmembers class * { void *(int, ***); }", "a/Used.two"),
     ("-keepclassmembers class * { @a.Mark *; }", "a/Used.marked"),
     ("-keepclasseswithmembers class a.* { void one(int); void area(); }",

@@ -8,13 +8,8 @@ from support.corpus import APPS, PROGRAMS, corpus, library_of, rule_options, run
 from support.product import TESTS, Daemon, optimize, winnow
 from support.shaking import definitions
 
-# Classes, methods and dex bytes, as multiples of R8's. docs/benchmarks.md says why some are higher.
-USUAL = (1.03, 1.03, 1.05)
-HIGHER = {
-    ("settings", "compat"): (1.045, 1.03, 1.05), ("settings", "full"): (1.06, 1.03, 1.05),
-    ("apidemos", "compat"): (1.045, 1.03, 1.05), ("apidemos", "full"): (1.035, 1.03, 1.055),
-    ("espresso", "compat"): (1.08, 1.09, 1.05), ("espresso", "full"): (1.04, 1.03, 1.085),
-}
+# Classes, methods and dex bytes, as multiples of R8's.
+MOST = (1.03, 1.03, 1.05)
 
 # What R8 keeps of the input and winnow does not. All else that only R8 has is of its own making.
 EXPLAINED = [
@@ -41,7 +36,7 @@ def test_beside_r8(tmp_path, name, mode):
     sizes = [sum(map(len, dex_files(path).values())) for path in (after, reference)]
     ratios = (len(ours[0]) / len(theirs[0]), len(ours[1]) / len(theirs[1]), sizes[0] / sizes[1])
     print(name, mode, "ratios %.3f %.3f %.3f" % ratios)
-    assert all(ratio <= most for ratio, most in zip(ratios, HIGHER.get((name, mode), USUAL)))
+    assert all(ratio <= most for ratio, most in zip(ratios, MOST))
     original, kept, kept_by_r8 = (set().union(*kinds) for kinds in (definitions(before), ours, theirs))
     assert not [item for item in kept_by_r8 & original - kept if not re.match("|".join(EXPLAINED), item)]
 

@@ -66,3 +66,6 @@ def shake(folder, inputs, rules, *options, output="out.dex"):
 
 def messages(report):
     return "\n".join(diagnostic["message"] for diagnostic in report["diagnostics"])
+
+
+DEBUG_MARKER = class_text("LMarker;", r'.source "~~D8{\"compilation-mode\":\"debug\"}"')
