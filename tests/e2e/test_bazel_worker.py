@@ -3,11 +3,20 @@ import json
 import os
 import subprocess
 
-from support.installed import write_app
+from support.android import assemble, compiled_apk, with_entries
 from support.product import BIN, winnow
-from support.shaking import names_in
+from support.shaking import names_in, plain_class
 
+MANIFEST = """<manifest xmlns:android="http://schemas.android.com/apk/res/android" package="my.app">
+  <uses-sdk android:minSdkVersion="26"/><application android:name=".App"/></manifest>"""
 SHRINK = ["optimize", "app.apk", "-o", "small.apk", "--pg-conf", "rules.pro"]
+
+
+def write_app(folder):
+    dex = assemble(*map(plain_class, ["my/app/App", "First", "Second"]))
+    with_entries(compiled_apk(MANIFEST), folder / "app.apk", {"classes.dex": dex.read_bytes()})
+    (folder / "rules.pro").write_text("-include 'more règles.pro'\n")
+    (folder / "more règles.pro").write_text("-keep class First\n")
 
 
 def test_requests_run_in_their_sandboxes_and_finish_after_the_input_ends(tmp_path):

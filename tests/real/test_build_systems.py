@@ -4,13 +4,17 @@ import time
 
 import pytest
 
-from support.android import keystore, write_zip
+from support.android import assemble, dex_files, keystore, with_entries, write_zip
 from support.conda import install
+from support.corpus import corpus
+from support.dotnet_packs import offline_packs
 from support.dotnet_sdk import sdk
-from support.installed import INCLUDED, example, install_build, write_app
+from support.installed import example, install_build
 from support.product import run
-from support.shaking import names_in
+from support.shaking import names_in, plain_class
 
+INCLUDED = "more règles.pro"
+NAMED_BY_MANIFEST = "io/appium/settings/Settings"
 BAD_RULE = f"{INCLUDED}:2:1: error: unknown directive -kep"
 
 
@@ -32,11 +36,19 @@ def edit(path, text):
     path.write_text(text)
 
 
+def write_app(folder):
+    """A real app with three more classes, and rules.pro, which includes the file that keeps First."""
+    apk, dex = corpus() / "settings/app.apk", assemble(*map(plain_class, ["First", "Second", "OfLibrary"]))
+    with_entries(apk, folder / "app.apk", {f"classes{len(dex_files(apk)) + 1}.dex": dex.read_bytes()})
+    (folder / "rules.pro").write_text(f"-include '{INCLUDED}'\n")
+    (folder / INCLUDED).write_text("-keep class First\n")
+
+
 def check_android_build(project, build, output, error=BAD_RULE):
     """`build` takes the exit status to expect."""
     write_app(project)
     build(0)
-    assert names_in(output) & {"my/app/App", "First", "Second"} == {"my/app/App", "First"}
+    assert names_in(output) & {NAMED_BY_MANIFEST, "First", "Second"} == {NAMED_BY_MANIFEST, "First"}
     written = output.stat().st_mtime_ns
     build(0)
     assert output.stat().st_mtime_ns == written
@@ -109,25 +121,31 @@ def test_gradle(prefix, tmp_path):
         gradle("--stop")
 
 
-def test_msbuild(prefix, tmp_path):
-    project, tools = example("msbuild", tmp_path), sdk(10)
-    substitutions, output = project / "more règles.xml", project / "published/App.dll"
+LOGGED = "text for the log".encode("utf-16-le")
 
-    def build(level, status=0):
-        if level:
-            edit(substitutions, f"""<linker><assembly fullname="App"><type fullname="Program">
+
+def publish(project, tools, prefix, level, *options, status=0):
+    """With a level, first writes the substitution that makes the program print it."""
+    if level:
+        edit(project / "more règles.xml", f"""<linker><assembly fullname="App"><type fullname="Program">
 <method signature="System.Int32 Level()" body="stub" value="{level}"/>
 <method signature="System.Void Gone()" body="stub"/></type></assembly></linker>""")
-        return run(tools.dotnet, "publish", "-o", "published", "--disable-build-servers", "--source",
-                   tmp_path,
-                   f"-p:WinnowPrefix={prefix}", cwd=project, status=status,
-                   env=os.environ | {"DOTNET_CLI_HOME": str(tmp_path),
-                                     "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false"}).stdout
+    return run(tools.dotnet, "publish", "-o", "published", "--disable-build-servers",
+               f"-p:WinnowPrefix={prefix}", *options, cwd=project, status=status,
+               env=os.environ | {"DOTNET_CLI_HOME": str(project.parent),
+                                 "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false"}).stdout
+
+
+def test_msbuild(prefix, tmp_path):
+    project, tools = example("msbuild", tmp_path), sdk(10)
+    output = project / "published/App.dll"
+
+    def build(level, status=0):
+        return publish(project, tools, prefix, level, "--source", tmp_path, status=status)
 
     assert "more règles.xml(3,1): warning WINNOW0:" in build(7)
     compiled, rewritten = (project / f"obj/Release/net10.0/{name}App.dll" for name in ("", "winnow/out/"))
-    logged = "text for the log".encode("utf-16-le")
-    assert logged in compiled.read_bytes() and logged not in output.read_bytes()
+    assert LOGGED in compiled.read_bytes() and LOGGED not in output.read_bytes()
     assert output.with_suffix(".pdb").read_bytes() == rewritten.with_suffix(".pdb").read_bytes()
     assert run(tools.dotnet, output).stdout == "7\n"
     written = rewritten.stat().st_mtime_ns
@@ -136,3 +154,24 @@ def test_msbuild(prefix, tmp_path):
     build(8)
     assert run(tools.dotnet, output).stdout == "8\n"
     assert "more règles.xml(2,1): error WINNOW1:" in build("many", status=1)
+
+
+@pytest.mark.parametrize("trimmed", ["false", "true"])
+def test_msbuild_between_trimming_and_bundling(prefix, tmp_path, trimmed):
+    """Of the two SDKs, only the older has ILLink with it."""
+    project, tools = example("msbuild", tmp_path), sdk(7)
+    (project / "App.csproj").write_text((project / "App.csproj").read_text().replace("net10", "net7"))
+    (project / "Attribute.cs").write_text(
+        "namespace System.Diagnostics.CodeAnalysis; class FeatureSwitchDefinitionAttribute : Attribute"
+        " { public FeatureSwitchDefinitionAttribute(string name) {} }")
+    steps = project / "obj/Release/net7.0/linux-x64"
+    for level in (7, 8):
+        publish(project, tools, prefix, level, "--source", offline_packs(tools), "-c", "Release", "-r",
+                "linux-x64", "--self-contained", f"-p:PublishTrimmed={trimmed}", "-p:PublishReadyToRun=true",
+                "-p:PublishReadyToRunComposite=false", "-p:PublishSingleFile=true",
+                "-p:InvariantGlobalization=true")
+        bundle, rewritten = project / "published/App", (steps / "winnow/out/App.dll").read_bytes()
+        assert rewritten + b"compiled ahead" in bundle.read_bytes() and LOGGED not in rewritten
+        assert run(bundle).stdout == f"{level}\n"
+    core = (steps / "winnow/out/System.Private.CoreLib.dll").stat().st_size
+    assert (core < (tools.framework / "System.Private.CoreLib.dll").stat().st_size / 2) == (trimmed == "true")
