@@ -16,13 +16,12 @@ static void run_items(task *t, void *context) {
         if (s->item >= items->count || s->item > atomic_load(&items->first_failed))
             break;
         task_check_cancelled(t);
-        t->order = (uint64_t)t->job->spread_count << 32 | s->item;
+        t->order = (uint64_t)items->number << 32 | s->item;
         items->body(t, items->context, s->item);
         arena_rewind(&t->scratch, mark);
     }
     if (s->called_away) {
-        const phase_log *log = &t->job->phases;
-        phase_span span = {log->current, s->start_ns - log->created_ns,
+        phase_span span = {items->phase, s->start_ns - t->job->phases.created_ns,
                            clock_wall_ns() - s->start_ns};
         VECTOR_PUSH(&t->keep, t->spans, span);
     }
@@ -52,22 +51,32 @@ void spread_help(spread *items, uint32_t lane, const atomic_uint *called_away) {
     t->work = 0;
 }
 
-void task_spread(task *t, size_t count, spread_body *body, void *context) {
+static void run_spread(task *t, spread *items, void (*own)(task *, void *), void *own_context) {
     job *j = t->job;
-    spread items = {
-        j, body, context, count, .first_failed = SIZE_MAX, .failure_lock = ATOMIC_FLAG_INIT};
-    executor *workers = count > 1 ? j->executor : NULL;
-    j->spread_count++;
+    items->job = j;
+    items->number = ++j->spread_count;
+    items->phase = j->phases.current;
+    items->first_failed = SIZE_MAX;
+    atomic_flag_clear(&items->failure_lock);
+    executor *workers = items->count + (own != NULL) > 1 ? j->executor : NULL;
     if (workers)
-        workers->offer(workers, &items);
-    work_shift(t, &(shift){.items = &items});
+        workers->offer(workers, items);
+    fault failure;
+    bool has_failed = own && !task_try(t, own, own_context, &failure);
+    if (has_failed)
+        items->next = items->count;
+    work_shift(t, &(shift){.items = items});
     if (workers)
-        workers->withdraw(workers, &items);
+        workers->withdraw(workers, items);
     t->order = (uint64_t)j->spread_count << 32 | UINT32_MAX;
-    t->work += items.helper_work;
-    j->phases.all.items[j->phases.current].cpu_ns += items.helper_cpu_ns;
-    if (items.first_failed != SIZE_MAX)
-        task_rethrow(t, &items.failure);
+    t->work += items->helper_work;
+    j->phases.all.items[j->phases.current].cpu_ns += items->helper_cpu_ns;
+    if (has_failed || items->first_failed != SIZE_MAX)
+        task_rethrow(t, has_failed ? &failure : &items->failure);
+}
+
+void task_spread(task *t, size_t count, spread_body *body, void *context) {
+    run_spread(t, &(spread){.body = body, .context = context, .count = count}, NULL, NULL);
 }
 
 typedef struct {
@@ -82,8 +91,14 @@ static void run_range(task *t, void *context, size_t item) {
     r->body(t, r->context, begin, begin + MINIMUM(r->grain, r->count - begin));
 }
 
+void task_spread_beside(task *t, void (*own)(task *, void *), uint32_t count, uint32_t grain,
+                        spread_range_body *body, void *context) {
+    ranges r = {count, grain, body, context};
+    spread items = {.body = run_range, .context = &r, .count = ((size_t)count + grain - 1) / grain};
+    run_spread(t, &items, own, context);
+}
+
 void task_spread_ranges(task *t, uint32_t count, uint32_t grain, spread_range_body *body,
                         void *context) {
-    ranges r = {count, grain, body, context};
-    task_spread(t, ((size_t)count + grain - 1) / grain, run_range, &r);
+    task_spread_beside(t, NULL, count, grain, body, context);
 }

@@ -11,6 +11,7 @@ typedef struct spread {
     spread_body *body;
     void *context;
     size_t count;
+    uint32_t number, phase; // in its job
     atomic_size_t next;
     atomic_size_t first_failed; // items past it are skipped; the earliest failure is reported
     atomic_flag failure_lock;
@@ -29,14 +30,19 @@ struct executor {
     void (*withdraw)(executor *self, spread *items);
 };
 
-// Calls `body` for each item below `count`, and fails as the earliest failing item did. Spreads
-// do not nest.
+// Calls `body` for each item below `count`, and fails as the earliest failing item did. An item
+// cannot start a spread of its own.
 void task_spread(task *t, size_t count, spread_body *body, void *context);
 
 // The same for items too small to be worth claiming one by one: `body` gets runs of `grain`.
 typedef void spread_range_body(task *t, void *context, uint32_t begin, uint32_t end);
 void task_spread_ranges(task *t, uint32_t count, uint32_t grain, spread_range_body *body,
                         void *context);
+
+// The same, but this task first does `own`, while the others begin on the items. Neither may write
+// what the other reads. The items' time counts for the phase that `own` leaves open.
+void task_spread_beside(task *t, void (*own)(task *, void *), uint32_t count, uint32_t grain,
+                        spread_range_body *body, void *context);
 
 // Reading first keeps workers from fighting over the cache line.
 static inline void set_shared_flag(atomic_bool *flag) {

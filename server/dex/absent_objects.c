@@ -4,12 +4,12 @@
 //     if-eqz v0, :other                   ... what follows ...
 //
 // Folding it away leaves less to reach, so the program is then traced once more.
-#include "dex/tracer.h"
+#include "dex/findings.h"
 
 #include "base/spread.h"
 #include "dex/passes.h"
 
-enum { METHODS_PER_CLAIM = 256, MOST_OVERRIDES = 64 };
+enum { METHODS_PER_CLAIM = 128, MOST_OVERRIDES = 64 };
 
 // Interfaces never count: a proxy could implement one.
 static bool is_absent(const dex_tracer *tracer, uint32_t class) {
@@ -40,8 +40,10 @@ static bool has_no_target(task *t, const dex_tracer *tracer, const shake_member 
     return true;
 }
 
-static void find_in_file(task *t, const dex_tracer *tracer, dex_file *file) {
+static void find_in_file(task *t, void *context, size_t number) {
+    const dex_tracer *tracer = context;
     const dex_model *model = tracer->model;
+    dex_file *file = &model->program->files[number];
     file->scope.absent_types = ARENA_ZEROS(&t->keep, bool, dex_count(file, DEX_TYPE_IDS));
     file->scope.failing_calls = ARENA_ZEROS(&t->keep, bool, dex_count(file, DEX_METHOD_IDS));
     for (uint32_t type = 0; type < dex_count(file, DEX_TYPE_IDS); type++, t->work++) {
@@ -56,14 +58,13 @@ static void find_in_file(task *t, const dex_tracer *tracer, dex_file *file) {
     }
 }
 
-static bool needs_absent_object(task *t, const dex_code *code) {
-    dex_code_view view = dex_view_code(code);
-    for (uint32_t pc = 0; pc < view.units; t->work++) {
-        uint64_t word = dex_word_at(&view, pc);
-        if (dex_needs_absent_object(code->scope, word))
+static bool needs_absent_object(task *t, const dex_traced_method *method, const dex_scope *scope) {
+    t->work += method->finding_count;
+    for (const dex_finding *found = method->findings;
+         found < method->findings + method->finding_count; found++)
+        if ((found->kind == DEX_CALLS && scope->failing_calls[found->value]) ||
+            (found->kind == DEX_TESTS_TYPE && scope->absent_types[found->value]))
             return true;
-        pc += dex_units(word);
-    }
     return false;
 }
 
@@ -85,9 +86,11 @@ static void fold_again(task *t, void *context, uint32_t begin, uint32_t end) {
     refolding *r = context;
     arena_mark mark = arena_here(&t->scratch);
     for (uint32_t i = begin; i < end; i++) {
-        dex_code *code = dex_code_of(r->tracer->model, r->tracer->traced_methods.items[i]);
-        if (code->method == DEX_SHARED_CODE || code->traits & DEX_FROZEN ||
-            !needs_absent_object(t, code))
+        dex_traced_method *method = &r->tracer->traced.items[i];
+        dex_code *code = method->code;
+        const dex_file *file = dex_place_of(r->tracer->model, method->method).file;
+        if (!code || !needs_absent_object(t, method, &file->scope) ||
+            code->method == DEX_SHARED_CODE || code->traits & DEX_FROZEN)
             continue;
         dex_body *earlier = code->body;
         code->body = NULL;
@@ -95,10 +98,12 @@ static void fold_again(task *t, void *context, uint32_t begin, uint32_t end) {
         if (code->body)
             dex_remove_unreachable(t, code);
         dex_assemble(t, code);
-        if (code->body && !brings_back_code(earlier, code->body))
+        if (code->body && !brings_back_code(earlier, code->body)) {
+            dex_list_findings(t, r->tracer, method);
             r->has_changed = true;
-        else
+        } else {
             code->body = earlier;
+        }
         arena_rewind(&t->scratch, mark);
     }
 }
@@ -107,9 +112,8 @@ bool dex_fold_absent_objects(dex_tracer *tracer) {
     task *t = tracer->graph.task;
     dex_program *program = tracer->model->program;
     refolding r = {tracer, false};
-    for (dex_file *file = program->files; file < program->files + program->file_count; file++)
-        find_in_file(t, tracer, file);
-    task_spread_ranges(t, tracer->traced_methods.count, METHODS_PER_CLAIM, fold_again, &r);
+    task_spread(t, program->file_count, find_in_file, tracer);
+    task_spread_ranges(t, tracer->traced.count, METHODS_PER_CLAIM, fold_again, &r);
     // With them, the second trace could follow reflection that the first could not.
     for (dex_file *file = program->files; file < program->files + program->file_count; file++)
         file->scope.absent_types = file->scope.failing_calls = NULL;

@@ -102,12 +102,12 @@ dex_body *dex_edit(task *t, dex_code *code) {
     return dex_begin_edit(t, code, &decoded);
 }
 
-dex_code dex_current_code(const dex_code *code, dex_scope *storage) {
-    if (!code->body)
+dex_code dex_code_with_item(const dex_code *code, bytes item, dex_scope *storage) {
+    if (!item.data)
         return (dex_code){.scope = code->scope, .offset = code->offset, .size = code->size};
     *storage = *code->scope;
-    storage->data = code->body->item;
-    return (dex_code){.scope = storage, .size = (uint32_t)storage->data.size};
+    storage->data = item;
+    return (dex_code){.scope = storage, .size = (uint32_t)item.size};
 }
 
 bool dex_branches_on_type_test(const dex_body *body, uint32_t test, uint32_t i) {

@@ -50,8 +50,14 @@ dex_body *dex_begin_edit(task *t, dex_code *code, const dex_body *decoded);
 // The code's edit, begun if need be; or NULL as above.
 dex_body *dex_edit(task *t, dex_code *code);
 
-// The code as it is now, edited or not, for reading. `storage` must outlive the result.
-dex_code dex_current_code(const dex_code *code, dex_scope *storage);
+// For reading: the code with `item`, if there is one, in place of its own. `storage` must outlive
+// the result.
+dex_code dex_code_with_item(const dex_code *code, bytes item, dex_scope *storage);
+
+// The code as it is now, edited or not.
+static inline dex_code dex_current_code(const dex_code *code, dex_scope *storage) {
+    return dex_code_with_item(code, code->body ? code->body->item : (bytes){NULL, 0}, storage);
+}
 
 static inline const dex_opcode *dex_opcode_at(const dex_body *body, uint32_t i) {
     return &DEX_OPCODES[body->instructions[i].opcode];

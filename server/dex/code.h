@@ -114,6 +114,13 @@ static inline dex_code_view dex_view_code(const dex_code *code) {
     return view;
 }
 
+// Starts to bring the item into the cache.
+static inline void dex_fetch_code(const dex_code *code) {
+    enum { LINE = 64, MOST = 4 * LINE };
+    for (uint32_t at = 0; at < MINIMUM(code->size, MOST); at += LINE)
+        __builtin_prefetch(code->scope->data.data + code->offset + at);
+}
+
 static inline const uint8_t *dex_unit_at(const dex_code_view *view, uint32_t pc) {
     return view->instructions + 2 * (size_t)pc;
 }

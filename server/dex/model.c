@@ -11,19 +11,6 @@ bytes dex_class_name_in(const char *descriptor) {
     return (bytes){(const uint8_t *)descriptor + is_class, is_class ? length - 2 : 0};
 }
 
-dex_member_place dex_place_of(const dex_model *model, uint32_t member) {
-    uint32_t low = 0;
-    for (uint32_t high = model->program->file_count; high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        *(model->files[middle].first_field <= member ? &low : &high) = middle;
-    }
-    const dex_file_model *numbers = &model->files[low];
-    bool is_field = member < numbers->first_method;
-    return (dex_member_place){&model->program->files[low],
-                              member - (is_field ? numbers->first_field : numbers->first_method),
-                              is_field};
-}
-
 dex_code *dex_code_of(const dex_model *model, uint32_t method) {
     dex_member_place place = dex_place_of(model, method);
     const dex_member *member = &dex_members_at(place)->members[place.id];
@@ -243,7 +230,7 @@ static void apply_mapping(task *t, dex_model *model) {
 static void allocate_files(task *t, dex_model *model) {
     const dex_program *program = model->program;
     uint64_t members = 0;
-    model->files = ARENA_ARRAY(&t->keep, dex_file_model, program->file_count);
+    model->files = ARENA_ARRAY(&t->keep, dex_file_model, (size_t)program->file_count + 1);
     for (const dex_file *file = program->files; file < program->files + program->file_count;
          file++) {
         uint32_t types = dex_count(file, DEX_TYPE_IDS);
@@ -254,7 +241,13 @@ static void allocate_files(task *t, dex_model *model) {
         members += (uint64_t)dex_count(file, DEX_FIELD_IDS) + dex_count(file, DEX_METHOD_IDS);
     }
     model->base.members = ARENA_ARRAY(&t->keep, shake_member, members);
-    model->base.member_count = (uint32_t)members;
+    model->files[program->file_count].first_field = model->base.member_count = (uint32_t)members;
+    model->file_of_block = ARENA_ARRAY(&t->keep, uint32_t, members / DEX_MEMBER_BLOCK + 1);
+    for (uint32_t file = 0, member = 0; member < members; member += DEX_MEMBER_BLOCK) {
+        while (member >= model->files[file + 1].first_field)
+            file++;
+        model->file_of_block[member / DEX_MEMBER_BLOCK] = file;
+    }
 }
 
 dex_model *dex_build_model(task *t, dex_program *program, const bytes *libraries,
@@ -265,9 +258,7 @@ dex_model *dex_build_model(task *t, dex_program *program, const bytes *libraries
                           .member_text = member_text,
                           .annotations = annotation_types},
                          program,
-                         NULL,
-                         NULL,
-                         mapping};
+                         .mapping = mapping};
     phase_begin(t, "model");
     phase_begin(t, "hierarchy");
     allocate_files(t, model);

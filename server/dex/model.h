@@ -11,11 +11,14 @@ typedef struct {
     uint32_t first_field, first_method; // members
 } dex_file_model;
 
+enum { DEX_MEMBER_BLOCK = 64 };
+
 typedef struct {
     shake_model base;
     dex_program *program;
-    dex_class **classes; // those of the program, by number
-    dex_file_model *files;
+    dex_class **classes;         // those of the program, by number
+    dex_file_model *files;       // and one more, where the members end
+    uint32_t *file_of_block;     // the file of the first member in each block
     const name_mapping *mapping; // or NULL
 } dex_model;
 
@@ -29,7 +32,16 @@ typedef struct {
     bool is_field;
 } dex_member_place;
 
-dex_member_place dex_place_of(const dex_model *model, uint32_t member);
+static inline dex_member_place dex_place_of(const dex_model *model, uint32_t member) {
+    uint32_t file = model->file_of_block[member / DEX_MEMBER_BLOCK];
+    while (member >= model->files[file + 1].first_field)
+        file++;
+    const dex_file_model *numbers = &model->files[file];
+    bool is_field = member < numbers->first_method;
+    return (dex_member_place){&model->program->files[file],
+                              member - (is_field ? numbers->first_field : numbers->first_method),
+                              is_field};
+}
 
 static inline dex_members *dex_members_at(dex_member_place place) {
     return place.is_field ? &place.file->fields : &place.file->methods;

@@ -75,9 +75,9 @@ static bool can_widen(const dex_code *code) {
            !code->scope->file->program->has_mapping && code->size / 2 < LARGEST_WIDENED_METHOD;
 }
 
-static void put_code(const packer *p, const dex_code *code) {
+static void put_code(const packer *p, const dex_code *code, bytes item) {
     dex_scope storage;
-    dex_code current = dex_current_code(code, &storage);
+    dex_code current = dex_code_with_item(code, item, &storage);
     dex_code_view view = dex_view_code(&current);
     buffer *out = p->to.out;
     buffer_put(out, view.item, DEX_CODE_HEADER_SIZE + 2 * (size_t)view.units);
@@ -134,16 +134,10 @@ static dex_packed_member pack_member(const packer *p, uint32_t number, dex_id_ki
         return packed;
     }
     packed.shares_code = code->method == DEX_SHARED_CODE;
-    dex_code trimmed = {code->scope, code->body,   code->offset,
-                        code->size,  code->method, code->traits};
-    if (p->is_final && p->tracer->removes_padding) {
-        dex_remove_padding(p->task, &trimmed);
-        code = &trimmed;
-    }
-    put_code(p, code);
+    dex_finished_code finished = dex_finished_code_of(p->task, p->tracer, number, &p->to);
+    put_code(p, code, finished.item);
     packed.code = take_item(p);
-    if (p->is_final || p->tracer->attributes.debug_detail != DEX_LINES_ONLY)
-        dex_copy_debug_info(p->task, code, p->tracer->attributes.debug_detail, &p->to);
+    buffer_put(p->to.out, finished.debug_info.data, finished.debug_info.size);
     packed.debug_info = take_item(p);
     return packed;
 }

@@ -114,8 +114,8 @@ static void reached(shake_graph *g, uint32_t item, shake_state state) {
         dex_trace_signature(tracer, number, cause);
     else if (state == SHAKE_LIVE && member->kind == SHAKE_FIELD)
         trace_static_value(tracer, number, cause);
-    else if (state == SHAKE_LIVE && dex_code_of(tracer->model, number))
-        VECTOR_PUSH(&g->task->keep, tracer->new_methods, number);
+    else if (state == SHAKE_LIVE)
+        dex_queue_method(tracer, number);
 }
 
 dex_tracer *dex_tracer_create(task *t, dex_model *model, const rule_set *rules, bool full_mode) {
@@ -129,6 +129,7 @@ dex_tracer *dex_tracer_create(task *t, dex_model *model, const rule_set *rules, 
     tracer->graph.compatible = !full_mode;
     tracer->model = model;
     tracer->code_is_rewritten = ARENA_ZEROS(&t->keep, bool, program->code_count);
+    tracer->traced_number = arena_no_indices(&t->keep, model->base.member_count);
     dex_annotations_create(tracer, rules);
     dex_find_idioms(t, model);
     return tracer;
@@ -168,26 +169,39 @@ static void run_to_fixpoint(dex_tracer *tracer) {
     shake_run_to_fixpoint(&tracer->graph);
 }
 
-void dex_trace(dex_tracer *tracer) {
+static void trace_again(dex_tracer *tracer) {
+    phase_begin(tracer->graph.task, "second trace");
+    run_to_fixpoint(tracer);
+    phase_end(tracer->graph.task);
+}
+
+// Returns whether what it folded calls for a second trace, and then puts the roots back.
+static bool trace_and_fold_absent_objects(dex_tracer *tracer) {
     task *t = tracer->graph.task;
-    dex_program *program = tracer->model->program;
-    phase_begin(t, "shake");
     phase_begin(t, "save roots");
     dex_tracer fresh = *tracer;
     fresh.graph = shake_graph_copy(&tracer->graph);
     phase_end(t);
     run_to_fixpoint(tracer);
     phase_begin(t, "absent objects");
-    bool has_changed =
-        tracer->folds && tracer->removes_unreachable && dex_fold_absent_objects(tracer);
+    bool has_changed = dex_fold_absent_objects(tracer);
     phase_end(t);
-    if (has_changed) {
+    fresh.traced = tracer->traced;
+    if (has_changed)
         *tracer = fresh;
-        tracer->folds = tracer->removes_unreachable = false;
-        phase_begin(t, "second trace");
+    return has_changed;
+}
+
+void dex_trace(dex_tracer *tracer) {
+    task *t = tracer->graph.task;
+    dex_program *program = tracer->model->program;
+    phase_begin(t, "shake");
+    bool traces_again = false;
+    if (tracer->folds && tracer->removes_unreachable)
+        traces_again = trace_and_fold_absent_objects(tracer);
+    else
         run_to_fixpoint(tracer);
-        phase_end(t);
-    }
+    dex_finish_code_beside(tracer, traces_again ? trace_again : NULL);
     phase_begin(t, "sweep");
     t->counters[COUNTER_REFLECTION_FOLLOWED] += tracer->reflection_followed;
     t->counters[COUNTER_REFLECTION_NOT_FOLLOWED] += tracer->not_followed.count;

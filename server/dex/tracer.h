@@ -29,18 +29,38 @@ typedef struct {
     uint32_t next;
 } dex_waiting_annotation;
 
+typedef struct dex_finding dex_finding;
+
+// A method's code as it will be written, but for its ids.
+typedef struct {
+    const uint8_t *source; // the edited item that it was made from, or NULL for the input's
+    bytes item;            // empty if that is the input's
+    bytes debug_info;
+} dex_finished_code;
+
+typedef struct {
+    uint32_t method, finding_count;
+    dex_code *code; // or NULL
+    const dex_finding *findings;
+} dex_traced_method;
+
 typedef struct {
     shake_graph graph;
     dex_model *model;
     dex_attributes attributes;
     bool folds, removes_unreachable, removes_unread_fields, removes_padding;
     bool **proto_is_traced, **call_site_is_traced; // by file and id
-    bool *code_is_rewritten;
-    index_vector traced_methods;
     uint32_t reflection_followed;
 
+    // These outlast the first trace.
+    bool *code_is_rewritten;
+    uint32_t *traced_number; // by member, or NO_INDEX
+    VECTOR(dex_traced_method) traced;
+    dex_finished_code *finished; // for the first of those
+    uint32_t finished_count;
+
     // What each stage has yet to look at.
-    index_vector new_methods, reflective_methods, annotated_items;
+    index_vector new_methods, scanned_methods, reflective_methods, annotated_items;
     VECTOR(dex_field_write) new_writes;
 
     // By class.
@@ -88,7 +108,20 @@ uint32_t dex_trace_id(void *use, dex_id_kind kind, uint32_t index);
 // Marks the types in a field's type or a method's prototype.
 void dex_trace_signature(dex_tracer *tracer, uint32_t member, shake_node cause);
 
+static inline dex_traced_method *dex_traced(const dex_tracer *tracer, uint32_t method) {
+    return &tracer->traced.items[tracer->traced_number[method]];
+}
+
+void dex_queue_method(dex_tracer *tracer, uint32_t method);
 void dex_trace_methods(shake_graph *g);
+
+// Finishes the code of the methods traced so far, where that needs no ids, while the leader runs
+// `own` on the tracer.
+void dex_finish_code_beside(dex_tracer *tracer, void (*own)(dex_tracer *));
+
+// For a live method. If it has changed since it was finished, the result is in scratch memory.
+dex_finished_code dex_finished_code_of(task *t, const dex_tracer *tracer, uint32_t method,
+                                       const dex_transcoder *to);
 
 // Returns whether any method changed.
 bool dex_fold_absent_objects(dex_tracer *tracer);

@@ -14,15 +14,15 @@ static const char *const SERIALIZATION_HOOKS[][2] = {
     {"readResolve", "()Ljava/lang/Object;"},
 };
 
-static uint32_t plain_constructor(const shake_graph *g, uint32_t class) {
-    return shake_member_of(g->model, class, shake_sign_literal("<init>", "()V"));
+uint32_t shake_plain_constructor(const shake_model *model, uint32_t class) {
+    return shake_member_of(model, class, shake_sign_literal("<init>", "()V"));
 }
 
 void shake_construct(shake_graph *g, uint32_t class, shake_node cause) {
     if (!shake_is_program(g->model, class))
         return;
     shake_mark_class(g, class, SHAKE_INSTANTIATED, cause);
-    shake_mark_member(g, plain_constructor(g, class), SHAKE_LIVE, cause);
+    shake_mark_member(g, shake_plain_constructor(g->model, class), SHAKE_LIVE, cause);
 }
 
 static bool may_be_serializable(const shake_class *class) {
@@ -40,10 +40,10 @@ static void keep_for_serialization(shake_graph *g, uint32_t number, shake_node c
             shake_mark_member(g, g->model->declarations[found].member, SHAKE_LIVE, cause);
     }
     if (class->traits & SHAKE_EXTERNALIZABLE)
-        shake_mark_member(g, plain_constructor(g, number), SHAKE_LIVE, cause);
+        shake_mark_member(g, shake_plain_constructor(g->model, number), SHAKE_LIVE, cause);
     if (class->super != NO_INDEX &&
         !(g->model->classes.items[class->super].traits & SHAKE_SERIALIZABLE))
-        shake_mark_member(g, plain_constructor(g, class->super), SHAKE_LIVE, cause);
+        shake_mark_member(g, shake_plain_constructor(g->model, class->super), SHAKE_LIVE, cause);
 }
 
 static bool is_enum_values(shake_graph *g, uint32_t member) {

@@ -85,7 +85,7 @@ void shake_index_declarations(task *t, shake_model *model) {
 }
 
 static uint32_t first_from(const shake_model *model, shake_signature signature, uint32_t place) {
-    const uint32_t *bucket = &model->first_in_bucket[signature >> model->bucket_shift];
+    const uint32_t *bucket = shake_bucket_of(model, signature);
     uint32_t low = bucket[0];
     for (uint32_t high = bucket[1]; low < high;) {
         uint32_t middle = low + (high - low) / 2;

@@ -87,10 +87,30 @@ static void wake_waiters(shake_graph *g, shake_node node) {
     }
 }
 
-static void drain_queue(shake_graph *g) {
+static const shake_member *member_queued_at(const shake_graph *g, uint32_t place) {
+    uint32_t number = place < g->queue.count
+                          ? g->queue.items[place] / SHAKE_STATES - g->model->classes.count
+                          : NO_INDEX;
+    return number < g->model->member_count ? &g->model->members[number] : NULL;
+}
+
+// A call leads from its member to a bucket to declarations, each likely to miss the cache.
+static void fetch_ahead(const shake_graph *g, uint32_t head) {
+    enum { STRIDE = 4 };
+    const shake_model *model = g->model;
+    __builtin_prefetch(member_queued_at(g, head + 3 * STRIDE));
+    const shake_member *member = member_queued_at(g, head + 2 * STRIDE);
+    if (member)
+        __builtin_prefetch(shake_bucket_of(model, member->signature));
+    if ((member = member_queued_at(g, head + STRIDE)))
+        __builtin_prefetch(&model->declarations[*shake_bucket_of(model, member->signature)]);
+}
+
+void shake_drain_queue(shake_graph *g) {
     const shake_model *model = g->model;
     for (uint32_t head = 0; head < g->queue.count; head++) {
         shake_node node = g->queue.items[head];
+        fetch_ahead(g, head);
         uint32_t item = node / SHAKE_STATES;
         shake_state state = node % SHAKE_STATES;
         if (item < model->classes.count) {
@@ -108,15 +128,6 @@ static void drain_queue(shake_graph *g) {
     g->queue.count = 0;
 }
 
-static void trace(shake_graph *g) {
-    g->front_end->trace_methods(g);
-    while (g->queue.count) {
-        task_check_cancelled(g->task);
-        drain_queue(g);
-        g->front_end->trace_methods(g);
-    }
-}
-
 static void apply_conditional_rules(shake_graph *g) {
     for (uint32_t i = 0; i < g->woken.count; i++)
         shake_mark_for(g, g->woken.items[i].target, g->woken.items[i].cause);
@@ -130,7 +141,7 @@ static bool run_stage(shake_graph *g, shake_stage stage, bool timed) {
         phase_begin(g->task, stage.name);
     stage.run(g);
     bool marked = g->queue.count != 0;
-    drain_queue(g);
+    shake_drain_queue(g);
     if (timed) {
         phase_count_items(g->task, g->items_added - before);
         phase_end(g->task);
@@ -139,7 +150,7 @@ static bool run_stage(shake_graph *g, shake_stage stage, bool timed) {
 }
 
 static bool run_round(shake_graph *g, bool timed) {
-    run_stage(g, (shake_stage){"trace", trace}, timed);
+    run_stage(g, (shake_stage){"trace", g->front_end->trace_methods}, timed);
     bool marked = run_stage(g, (shake_stage){"conditional rules", apply_conditional_rules}, timed);
     for (uint32_t i = 0; i < g->front_end->stage_count; i++)
         marked |= run_stage(g, g->front_end->stages[i], timed);

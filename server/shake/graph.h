@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     // Called once for each node of a class or member, after the engine's own rules.
     void (*reached)(shake_graph *g, uint32_t item, shake_state state);
-    // Traces the methods that became live since the last call.
+    // Drains the queue and traces the methods that become live, until neither is left.
     void (*trace_methods)(shake_graph *g);
     const shake_stage *stages;
     uint32_t stage_count;
@@ -135,11 +135,16 @@ void shake_when(shake_graph *g, shake_cause cause, shake_node target, bool is_co
 // A node that holds once it has been marked `inputs` times.
 shake_node shake_gate(shake_graph *g, uint32_t inputs);
 
+uint32_t shake_plain_constructor(const shake_model *model, uint32_t class);
+
 // The class may be created by reflection: it is instantiated, through its plain constructor.
 void shake_construct(shake_graph *g, uint32_t class, shake_node cause);
 
 // invoke-super from code in `caller`.
 void shake_call_super(shake_graph *g, uint32_t caller, uint32_t reference, shake_node cause);
+
+// Works out what follows from the nodes that have been marked.
+void shake_drain_queue(shake_graph *g);
 
 // Runs rounds until nothing changes. Each is a phase, and so is each stage within it.
 void shake_run_to_fixpoint(shake_graph *g);

@@ -187,6 +187,10 @@ static inline uint32_t shake_supertype(const shake_model *model, const shake_cla
     return at < class->interfaces.end ? model->interfaces.items[at] : class->super;
 }
 
+static inline const uint32_t *shake_bucket_of(const shake_model *model, shake_signature signature) {
+    return &model->first_in_bucket[signature >> model->bucket_shift];
+}
+
 // The declarations of a signature whose holders' places are in `places`.
 shake_run shake_declarations_in(const shake_model *model, shake_signature signature,
                                 shake_run places);
