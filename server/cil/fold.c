@@ -146,10 +146,12 @@ static bool plan_edits(folder *f, const bool *spent) {
     return mend_stack(f);
 }
 
+// A bare body's stack comes from its caller's facts, so the caller is told if it does not add up.
 static void keep_for_stack(task *t, const cil_code *code) {
-    if (!code->scope->assembly)
+    cil_body body = cil_decode(t, code, cil_view_of(t, code));
+    if (!code->scope->assembly && !cil_trace_stack(t, &body))
         task_fail(t, FAULT_INPUT, code->scope->name,
-                  "the stack or the protected regions are not consistent; check 'facts.calls'");
+                  "the stack is not consistent; check 'facts.calls'");
     t->counters[COUNTER_METHODS_KEPT_FOR_STACK]++;
 }
 

@@ -51,6 +51,13 @@ def test_a_batch_with_offsets_and_errors(rpc):
     assert "not consistent" in underflow["error"]
 
 
+def test_a_valid_body_that_cannot_be_analyzed_is_no_error(rpc):
+    int32_meets_native_int = tiny(CHECK + b"\x02\x2c\x03\x17\x2b\x02\x18\xd3\x26" + RET)
+    reply = call(rpc, int32_meets_native_int)
+    assert reply["methods"] == [{"code": int32_meets_native_int, "offsets": []}]
+    assert reply["counters"]["methods_kept_for_stack"] == 1
+
+
 def test_ranges_and_calls_that_stay(rpc):
     at_least_21 = op(0x7e, FIELD) + b"\x1f\x15\x2f\x06\x17" + CALL + RET
     assert call(rpc, tiny(at_least_21))["methods"][0]["code"] == tiny(RET)
