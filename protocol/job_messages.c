@@ -13,7 +13,8 @@
 #define MESSAGE winnow_file
 const wire_schema WIRE_FILE = SCHEMA(
     FIELD(name, TEXT, REQUIRED), FIELD(data, BYTES, OPTIONAL), FIELD(sha256, BYTES, OPTIONAL),
-    FIELD(sign_with, TEXT, OPTIONAL), FIELD(copy_if_unknown, BOOL, OPTIONAL));
+    FIELD(sign_with, TEXT, OPTIONAL), FIELD(copy_if_unknown, BOOL, OPTIONAL),
+    FIELD(continues, BOOL, OPTIONAL));
 #undef MESSAGE
 
 #define MESSAGE winnow_options

@@ -1,6 +1,8 @@
 #include "lib/exchange.h"
 
+#include "jobs/engine.h"
 #include "lib/known_hashes.h"
+#include "lib/parts.h"
 
 #include <unistd.h>
 
@@ -122,7 +124,6 @@ bool exchange_greeting(channel *c, const char *token, winnow_error *error) {
     return is_accepted;
 }
 
-// Over a local socket, sending a file costs less than hashing it, so only libraries are offered.
 static void hold_back(const channel *c, wire_file_slots files, bool offers_all, offer *offers) {
     for (size_t i = 0; i < files.count; i++) {
         winnow_file *file = files.items[i].file;
@@ -171,6 +172,15 @@ static bool add_missing(wire_file_slots files, offer *offers, bytes listed, bool
     return has_added;
 }
 
+// A build runs winnow because some input changed. If there is only one, then on a local socket,
+// where sending costs less than hashing, an offer would be wasted.
+static bool offers_every_file(const channel *c, wire_method method, const wire_params *params) {
+    if (method != WIRE_OPTIMIZE)
+        return c->is_remote;
+    return !params->optimize.options.no_cache &&
+           (c->is_remote || params->optimize.inputs.count > 1);
+}
+
 static bool offer_files(channel *c, wire_method method, wire_params params, msgpack_zone *zone,
                         reply *out, winnow_error *error) {
     wire_file_slots files;
@@ -179,8 +189,7 @@ static bool offer_files(channel *c, wire_method method, wire_params params, msgp
                         : NULL;
     if (!offers)
         return fail_out_of_memory(error);
-    bool wants_no_cache = method == WIRE_OPTIMIZE && params.optimize.options.no_cache;
-    hold_back(c, files, c->is_remote && !wants_no_cache, offers);
+    hold_back(c, files, offers_every_file(c, method, &params), offers);
     for (int round = 1; !round_trip(c, method, &params, out, error); round++) {
         if ((int)error->status != WIRE_CONTENT_MISSING)
             return false;
@@ -197,9 +206,15 @@ static bool offer_files(channel *c, wire_method method, wire_params params, msgp
 
 bool exchange_call(channel *c, wire_method method, const wire_params *params, reply *out,
                    winnow_error *error) {
+    wire_params sent = *params;
+    bool cuts = c->is_remote && method == WIRE_OPTIMIZE && offers_every_file(c, method, params);
+    job *cutting = cuts ? job_create(NULL, ENGINE_MEMORY_LIMIT) : NULL;
+    if (cutting)
+        sent.optimize.inputs = cut_into_parts(cutting, sent.optimize.inputs);
     msgpack_zone *zone = msgpack_zone_new(1 << 10);
     bool succeeded =
-        zone ? offer_files(c, method, *params, zone, out, error) : fail_out_of_memory(error);
+        zone ? offer_files(c, method, sent, zone, out, error) : fail_out_of_memory(error);
     msgpack_zone_free(zone);
+    job_destroy(cutting);
     return succeeded;
 }

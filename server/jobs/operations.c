@@ -23,6 +23,32 @@ static uint32_t format_of(task *t, const winnow_file *file) {
                                  : "the file is empty");
 }
 
+static winnow_file join_file(task *t, const winnow_file *first, const winnow_file *end) {
+    size_t size = 0;
+    for (const winnow_file *part = first; part < end; part++)
+        size += checked_content(t, part).size;
+    uint8_t *at = ARENA_ARRAY(&t->keep, uint8_t, size);
+    winnow_file joined = {first->name, {at, size}, .copy_if_unknown = first->copy_if_unknown};
+    for (const winnow_file *part = first; part < end; part++)
+        at = mempcpy(at, part->data.data, part->data.size);
+    t->work += size / 64;
+    return joined;
+}
+
+static winnow_files join_parts(task *t, winnow_files parts) {
+    winnow_file *files = ARENA_ARRAY(&t->keep, winnow_file, parts.count);
+    size_t count = 0;
+    for (size_t first = 0, end = 1; first < parts.count; first = end++) {
+        if (parts.items[first].continues)
+            task_fail(t, FAULT_USAGE, parts.items[first].name, "the first input continues nothing");
+        while (end < parts.count && parts.items[end].continues)
+            end++;
+        files[count++] = end - first > 1 ? join_file(t, parts.items + first, parts.items + end)
+                                         : parts.items[first];
+    }
+    return (winnow_files){files, count};
+}
+
 static sorted_inputs sort_inputs(task *t, winnow_files inputs) {
     if (!inputs.count)
         task_fail(t, FAULT_USAGE, NULL, "there are no inputs");
@@ -59,11 +85,11 @@ static pass_set check_options(task *t, const winnow_options *options) {
 
 void run_optimize(task *t, const winnow_optimize_request *request, winnow_optimize_result *result) {
     pass_set passes = check_options(t, &request->options);
-    sorted_inputs sorted = sort_inputs(t, request->inputs);
+    winnow_files inputs = join_parts(t, request->inputs);
+    sorted_inputs sorted = sort_inputs(t, inputs);
     if ((request->rules.count || request->options.why) && !group_size(sorted.by_format, 0))
         task_fail(t, FAULT_USAGE, NULL, "keep rules apply to Android code, and no input is that");
-    winnow_file *outputs =
-        arena_copy(&t->keep, request->inputs.items, request->inputs.count * sizeof(winnow_file));
+    winnow_file *outputs = arena_copy(&t->keep, inputs.items, inputs.count * sizeof(winnow_file));
     for (uint32_t i = 0; i < FORMAT_COUNT; i++) {
         file_group group = group_of(&sorted, i);
         group.result = result;
@@ -73,10 +99,10 @@ void run_optimize(task *t, const winnow_optimize_request *request, winnow_optimi
         if (group.count)
             FORMATS[i]->optimize(t, group, request, passes, made);
         for (uint32_t k = 0; k < group.count; k++)
-            outputs[group.files[k] - request->inputs.items] = made[k];
+            outputs[group.files[k] - inputs.items] = made[k];
     }
     result->outputs.items = outputs;
-    for (size_t i = 0; i < request->inputs.count; i++) {
+    for (size_t i = 0; i < inputs.count; i++) {
         if (!outputs[i].name || request->options.why)
             continue;
         t->counters[COUNTER_BYTES_OUT] += outputs[i].data.size;
@@ -112,7 +138,7 @@ void run_optimize_methods(task *t, const winnow_methods_request *request,
 }
 
 void run_inspect(task *t, const winnow_inspect_request *request, winnow_inspect_result *result) {
-    sorted_inputs sorted = sort_inputs(t, request->inputs);
+    sorted_inputs sorted = sort_inputs(t, join_parts(t, request->inputs));
     buffer out = {&t->keep, {0}};
     for (uint32_t i = 0; i < FORMAT_COUNT; i++)
         if (group_size(sorted.by_format, i))

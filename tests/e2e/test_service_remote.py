@@ -1,14 +1,15 @@
 """TCP, tokens, TLS, and replicas behind HAProxy."""
 import os
-import socket
-import threading
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 import pytest
 
+from support.android import assemble, class_text, write_zip
 from support.product import BIN, RpcError, optimize, run, wait_until, winnow
-from support.service import (TOKENS, RemoteDaemon, by_hash, free_port, haproxy, make_certificate, padded_app,
+from support.service import (TOKENS, Relay, RemoteDaemon, by_hash, free_port, haproxy, make_certificate,
+                             padded_app,
                              small_app, stats_of, to_be_killed, write_tokens)
 
 
@@ -73,10 +74,9 @@ def test_the_command_sends_only_what_the_server_lacks(remote, tmp_path):
     first, second = (padded_app(tmp_path / f"{n}.zip", 1 << 20, n) for n in (1, 2))
     server = ["--server", remote.tcp, "--token-file", tmp_path / "token"]
     winnow("optimize", first, "-o", tmp_path / "alone.zip", *server)
-    before = stats_of(remote)["caches"]["files"]
-    winnow("optimize", first, second, "-o", tmp_path / "out", *server)
-    after = stats_of(remote)["caches"]["files"]
-    assert [after[key] - before[key] for key in ("hits", "misses", "entries")] == [2, 1, 1]
+    with Relay(remote) as relay:
+        winnow("optimize", first, second, "-o", tmp_path / "out", "--server", relay.address, *server[2:])
+    assert 1 << 20 < relay.bytes_sent < 1.02 * (1 << 20)
     optimize([first, second], tmp_path / "expected")
     run("diff", "-r", tmp_path / "out", tmp_path / "expected")
     assert "--token-file" in winnow("status", "--server", remote.tcp, status=2).stderr
@@ -85,38 +85,51 @@ def test_the_command_sends_only_what_the_server_lacks(remote, tmp_path):
     assert "does not accept the token" in winnow("status", *server, status=3).stderr
 
 
+def test_a_rebuilt_archive_sends_only_the_dex_that_changed(remote, tokens, tmp_path):
+    def build(name):
+        entries = {"classes.dex": small_app().read_bytes(),
+                   "classes2.dex": assemble(class_text(f"L{name};")).read_bytes(),
+                   **{f"res/{n}": random.Random(n).randbytes(5000) for n in range(40)}}
+        app = write_zip(tmp_path / "app.zip", entries)
+        with Relay(remote) as relay:
+            winnow("optimize", app, "-o", tmp_path / "out.zip", "--server", relay.address, "--token-file",
+                   tokens)
+        optimize(app, tmp_path / "expected.zip")
+        assert (tmp_path / "out.zip").read_bytes() == (tmp_path / "expected.zip").read_bytes()
+        return relay.bytes_sent
+
+    assert build("First") > 200_000 and build("Another") < 20_000
+
+
+def test_local_files_that_did_not_change_are_not_sent_again(remote, tmp_path):
+    (tmp_path / "classes.dex").write_bytes(small_app().read_bytes())
+    sent = []
+    for name in ("First", "Another"):
+        (tmp_path / "classes2.dex").write_bytes(assemble(class_text(f"L{name};")).read_bytes())
+        with Relay(remote, is_local=True) as relay:
+            winnow("optimize", *tmp_path.glob("*.dex"), "-o", tmp_path / "out", "--server", relay.address)
+        sent.append(relay.bytes_sent)
+    assert sent[1] < 2000 < small_app().stat().st_size
+
+
+def test_parts_are_joined(remote):
+    data = small_app().read_bytes()
+    parts = [{"name": "a", "data": data[at:at + 999], "continues": at > 0} for at in range(0, len(data), 999)]
+    with remote.connect() as rpc:
+        assert (rpc.call("optimize", inputs=parts)["outputs"]
+                == rpc.call("optimize", inputs=[{"name": "a", "data": data}])["outputs"])
+        with pytest.raises(RpcError, match="continues nothing"):
+            rpc.call("optimize", inputs=parts[1:])
+
+
 def test_a_lost_connection_is_tried_again(remote, tokens, tmp_path):
     """The relay cuts its first connections at once, inside the request and inside the reply."""
     app = padded_app(tmp_path / "app.zip", 2 << 20)
     optimize(app, tmp_path / "expected.zip")
 
-    def pump(source, sink, most):
-        try:
-            while most > 0 and (data := source.recv(min(most, 1 << 16))):
-                sink.sendall(data)
-                most -= len(data)
-        except OSError:
-            pass
-        for end in (source, sink):
-            try:
-                end.shutdown(socket.SHUT_RDWR)
-            except OSError:
-                pass
-
-    def relay():
-        for up, down in ((0, 0), (1 << 20, 1 << 30), (1 << 30, 1 << 20), (1 << 30, 1 << 30)):
-            with door.accept()[0] as client, remote.dial() as server:
-                upward = threading.Thread(target=pump, args=(client, server.socket, up))
-                upward.start()
-                pump(server.socket, client, down)
-                upward.join()
-
-    with socket.create_server(("127.0.0.1", 0)) as door, ThreadPoolExecutor() as threads:
-        door.settimeout(30)
-        relayed = threads.submit(relay)
+    with Relay(remote, limits=[(0, 0), (1 << 20, 1 << 30), (1 << 30, 1 << 20), (1 << 30, 1 << 30)]) as relay:
         winnow("optimize", app, "-o", tmp_path / "out.zip", "--no-cache", "--token-file", tokens,
-               "--server", f"tcp:127.0.0.1:{door.getsockname()[1]}")
-        relayed.result()
+               "--server", relay.address)
     assert (tmp_path / "out.zip").read_bytes() == (tmp_path / "expected.zip").read_bytes()
 
 

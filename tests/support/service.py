@@ -103,6 +103,47 @@ class RemoteDaemon(Daemon):
         return connection
 
 
+class Relay:
+    """Stands before a daemon, and counts what clients send. It takes one connection for each pair of
+    limits, and cuts it after so many bytes up or down."""
+
+    def __init__(self, daemon, is_local=False, limits=((1 << 40, 1 << 40),)):
+        self.dial, self.bytes_sent = daemon.connect if is_local else daemon.dial, 0
+        self.door = (socket.create_server(f"{daemon.path}-{time.monotonic_ns()}", family=socket.AF_UNIX)
+                     if is_local else socket.create_server(("127.0.0.1", 0)))
+        name = self.door.getsockname()
+        self.address = f"unix:{name}" if is_local else f"tcp:127.0.0.1:{name[1]}"
+        self.door.settimeout(30)
+        self.threads = ThreadPoolExecutor()
+        self.relayed = self.threads.submit(self.relay, limits)
+
+    @staticmethod
+    def pump(source, sink, most):
+        moved = 0
+        with contextlib.suppress(OSError):
+            while moved < most and (data := source.recv(min(most - moved, 1 << 16))):
+                sink.sendall(data)
+                moved += len(data)
+        for end in (source, sink):
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        return moved
+
+    def relay(self, limits):
+        for up, down in limits:
+            with self.door.accept()[0] as client, self.dial() as server:
+                upward = self.threads.submit(self.pump, client, server.socket, up)
+                self.pump(server.socket, client, down)
+                self.bytes_sent += upward.result()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        with self.door, self.threads:
+            self.relayed.result()
+
+
 @contextlib.contextmanager
 def to_be_killed(daemon):
     """Leaving the block does not check how the daemon ended."""

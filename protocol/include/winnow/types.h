@@ -12,6 +12,7 @@ typedef struct {
     winnow_bytes sha256;   // of `data`; on the wire it stands for content that the daemon holds
     const char *sign_with; // on an output that needs signing: "apksigner" or "jarsigner"
     bool copy_if_unknown;  // for the files of a folder: what is not code is no error
+    bool continues;        // among inputs: these are the next bytes of the file before it
 } winnow_file;
 
 typedef WINNOW_LIST(winnow_file) winnow_files;
