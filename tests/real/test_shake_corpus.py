@@ -4,7 +4,7 @@ import re
 import pytest
 
 from support.android import check_on_art, dex_files
-from support.corpus import APPS, PROGRAMS, corpus, library_of, rule_options, run_workload, shrunk_by_r8
+from support.corpus import APPS, PROGRAMS, UNTUNED_APP, corpus, run_workload, shake_options, shrunk_by_r8
 from support.product import TESTS, Daemon, optimize, winnow
 from support.shaking import definitions
 
@@ -22,16 +22,11 @@ EXPLAINED = [
 ]
 
 
-def options(name, mode):
-    return ["--min-api", 26, "--lib", library_of(name), "--trust-lib", *rule_options(name),
-            *["--full-mode"] * (mode == "full")]
-
-
 @pytest.mark.parametrize("mode", ["compat", "full"])
 @pytest.mark.parametrize("name", APPS + PROGRAMS)
 def test_beside_r8(tmp_path, name, mode):
     before, after, reference = corpus() / name / "dex.zip", tmp_path / "out.zip", shrunk_by_r8(name, mode)
-    optimize(before, after, *options(name, mode), "--pg-conf", TESTS / "corpus/keep/dontoptimize.pro")
+    optimize(before, after, *shake_options(name, mode), "--pg-conf", TESTS / "corpus/keep/dontoptimize.pro")
     ours, theirs = definitions(after), definitions(reference)
     sizes = [sum(map(len, dex_files(path).values())) for path in (after, reference)]
     ratios = (len(ours[0]) / len(theirs[0]), len(ours[1]) / len(theirs[1]), sizes[0] / sizes[1])
@@ -41,21 +36,21 @@ def test_beside_r8(tmp_path, name, mode):
     assert not [item for item in kept_by_r8 & original - kept if not re.match("|".join(EXPLAINED), item)]
 
 
-@pytest.mark.parametrize("name", APPS + PROGRAMS)
+@pytest.mark.parametrize("name", [*APPS, UNTUNED_APP, *PROGRAMS])
 def test_on_art(tmp_path, name):
     before, after = corpus() / name / "dex.zip", tmp_path / "out.zip"
     expected = name in PROGRAMS and run_workload(name, before)
     for mode in ("compat", "full"):
-        optimize(before, after, *options(name, mode))
+        optimize(before, after, *shake_options(name, mode))
         check_on_art(before, after, corpus() / "android.jar")
-        assert name in APPS or run_workload(name, after) == expected
+        assert name not in PROGRAMS or run_workload(name, after) == expected
 
 
 def test_an_app_comes_out_the_same_everywhere(tmp_path):
     apk, output = corpus() / "espresso/app.apk", tmp_path / "out.apk"
-    optimize(apk, output, *options("espresso", "compat"))
+    optimize(apk, output, *shake_options("espresso", "compat"))
     expected = output.read_bytes()
     for workers in (1, 8):
         with Daemon("--workers", workers) as daemon:
-            winnow("optimize", apk, "-o", output, *options("espresso", "compat"), "--server", daemon.address)
+            winnow("optimize", apk, "-o", output, *shake_options("espresso", "compat"), "--server", daemon.address)
         assert output.read_bytes() == expected

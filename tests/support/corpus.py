@@ -9,6 +9,7 @@ from pathlib import Path
 from support.product import TESTS, cached, run
 
 APPS = ["settings", "apidemos", "espresso"]
+UNTUNED_APP = "uiautomator"  # nothing was tuned on it
 WORKLOADS = {
     "rhino": "org.mozilla.javascript.tools.shell.Main -version 200 -opt -1 rhino.js",
     "jflex": "jflex.Main -q -d . L.flex",
@@ -25,7 +26,7 @@ def corpus():
 
 
 def library_of(name):
-    return corpus() / ("android.jar" if name in APPS else "rt.jar")
+    return corpus() / ("rt.jar" if name in PROGRAMS else "android.jar")
 
 
 def peer_command(tool, *arguments):
@@ -37,9 +38,19 @@ def rule_options(name):
     return ["--pg-conf", keep / "common.pro", "--pg-conf", keep / f"{name}.pro"]
 
 
+def min_api_of(name):
+    """This R8 refuses the VarHandle calls of one app below 28."""
+    return ["--min-api", 28 if name == UNTUNED_APP else 26]
+
+
+def shake_options(name, mode):
+    return [*min_api_of(name), "--lib", library_of(name), "--trust-lib", *rule_options(name),
+            *["--full-mode"] * (mode == "full")]
+
+
 def r8_arguments(name, mode, code, output):
     """R8 doing what winnow does: shrinking, without optimizing or renaming."""
-    return ["--release", "--min-api", 26, "--lib", library_of(name), *rule_options(name),
+    return ["--release", *min_api_of(name), "--lib", library_of(name), *rule_options(name),
             "--pg-conf", TESTS / "corpus/keep/dontoptimize.pro", *["--pg-compat"] * (mode == "compat"),
             "--output", output, code]
 

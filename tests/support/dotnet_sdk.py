@@ -68,13 +68,14 @@ class Sdk:
             *arguments
         ]
 
-    def illink_optimizer_command(self, counts, *features):
-        """Loads the framework and runs only ILLink's optimizer. It counts if `counts` names a file."""
+    def illink_optimizer_command(self, counts, *features, folder=None):
+        """Runs only ILLink's optimizer, on the framework or a folder. It counts if `counts` names a file."""
+        folder = folder or self.framework
         step = self.tool("IllinkStep.dll", f"-r:{self.illink}/illink.dll", f"-r:{self.illink}/Mono.Cecil.dll")
         return [
             self.dotnet, self.illink / "illink.dll", "-a", self.framework / "System.Private.CoreLib.dll",
-            "library", "-d", self.framework, "--trim-mode", "link", "--action", "link", "--custom-step",
-            f"-MarkStep:IllinkStep,{step}", "--custom-data", f"framework={self.framework}",
+            "library", "-d", self.framework, "-d", folder, "--trim-mode", "link", "--action", "link",
+            "--custom-step", f"-MarkStep:IllinkStep,{step}", "--custom-data", f"framework={folder}",
             *(["--custom-data", f"counts={counts}"] if counts else []),
             *(word for feature in features for word in ("--feature", *feature.split("=")))
         ]

@@ -1,0 +1,2 @@
+-keep class androidx.test.core.app.InstrumentationActivityInvoker$*Activity { <init>(); }
+-keep class io.appium.uiautomator2.** { *; }
