@@ -24,7 +24,7 @@ foreach(suite e2e real)
 endforeach()
 
 # The tests in which threads meet most, for a build with ThreadSanitizer.
-set_property(TEST e2e/test_daemon e2e/test_service_cache e2e/test_service_load
+set_property(TEST e2e/test_daemon e2e/test_service_cache e2e/test_service_load e2e/test_shake_scaling
              APPEND PROPERTY LABELS threads)
 
 # Only a build with clang's fuzzer among its sanitizers can link these. The linters see them in any.

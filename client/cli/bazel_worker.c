@@ -3,6 +3,7 @@
 #include "cli/bazel_worker.h"
 
 #include "cli/invocation.h"
+#include "cli/shared_store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct {
     int argument_count;
     const char *const *arguments;
+    derived_store *indexes;                // may be NULL
     running_request running[MOST_RUNNING]; // free while `process` is 0
     uint32_t running_count;
     char input[READ_SIZE];
@@ -137,7 +139,7 @@ static int run_request(const worker *w, const json_t *request) {
         const char *argument = json_string_value(json_array_get(given, i));
         arguments[count++] = argument ? argument : "";
     }
-    int status = invocation_run(count, arguments, stdout, stderr);
+    int status = invocation_run(count, arguments, w->indexes);
     free(arguments);
     return status;
 }
@@ -179,6 +181,7 @@ int serve_bazel(int count, const char *const *arguments) {
     static worker w;
     w.argument_count = count;
     w.arguments = arguments;
+    w.indexes = shared_store_create();
     int status = 0;
     while (!status && has_request(&w)) {
         json_error_t error;

@@ -22,9 +22,9 @@ static void dispatch(task *t, void *context) {
     run->mapping_numbers = table_create(&t->keep, 0);
     run->line = parse_command_line(t, l->count, l->arguments);
     if (run->line.help)
-        print_usage(run->out);
+        print_usage(stdout);
     else if (run->line.version)
-        fprintf(run->out, "winnow %s\n", winnow_version());
+        fprintf(stdout, "winnow %s\n", winnow_version());
     else if (run->line.command == COMMAND_OPTIMIZE)
         run_optimize_command(run);
     else if (run->line.command == COMMAND_INSPECT)
@@ -35,20 +35,20 @@ static void dispatch(task *t, void *context) {
         run_status_command(run);
     else
         run_stop_command(run);
-    if (fflush(run->out) != 0 || ferror(run->out))
+    if (fflush(stdout) != 0 || ferror(stdout))
         fail_on_file(t, FAULT_SYSTEM, "standard output", "write");
 }
 
-int invocation_run(int count, const char *const *arguments, FILE *out, FILE *log) {
+int invocation_run(int count, const char *const *arguments, derived_store *indexes) {
     job *memory = job_create(NULL, SIZE_MAX / 2);
     if (!memory) {
-        fputs("winnow: error: out of memory\n", log);
+        fputs("winnow: error: out of memory\n", stderr);
         return WINNOW_SYSTEM_FAILURE;
     }
-    invocation run = {.task = &memory->tasks[0], .out = out, .log = log};
+    invocation run = {.task = &memory->tasks[0], .indexes = indexes};
     fault failure = {.kind = FAULT_NONE};
     if (!task_try(run.task, dispatch, &(launch){&run, count, arguments}, &failure))
-        print_diagnostic(log, failure.message, run.line.msbuild, (int)failure.kind);
+        print_diagnostic(stderr, failure.message, run.line.msbuild, (int)failure.kind);
     discard_outputs(&run);
     winnow_free(run.result);
     winnow_close(run.client);

@@ -34,7 +34,7 @@ enum { MOST_RECEIVED_FILES = 64 };
 
 typedef struct {
     task *task;
-    FILE *out, *log;
+    derived_store *indexes; // of libraries, for a job in process; may be NULL
     command_line line;
     winnow_client *client;
     const void *result;
@@ -48,7 +48,7 @@ typedef struct {
 } invocation;
 
 // Runs one command, given without the program's name, and returns its exit status.
-int invocation_run(int count, const char *const *arguments, FILE *out, FILE *log);
+int invocation_run(int count, const char *const *arguments, derived_store *indexes);
 
 // Connects as the command line says, and keeps the client in `run`.
 bool open_client(invocation *run, winnow_error *error);

@@ -20,9 +20,9 @@ static void finish_job(invocation *run, const winnow_report *report,
     if (run->line.trace)
         stage_output(run, run->line.trace, format_trace(run->task, report), 0);
     publish_outputs(run);
-    print_diagnostics(run->task, run->log, report, run->line.msbuild);
+    print_diagnostics(run->task, stderr, report, run->line.msbuild);
     if (run->line.timings)
-        print_timings(run->log, report);
+        print_timings(stderr, report);
 }
 
 // By input: where its output goes.
@@ -90,7 +90,7 @@ static void deliver_listing(invocation *run, winnow_bytes text, const char *path
     if (text.data && path && *path)
         stage_output(run, path, text, 0);
     else if (text.data && path)
-        fwrite(text.data, 1, text.size, run->out);
+        fwrite(text.data, 1, text.size, stdout);
 }
 
 static const char *quoted_for_shell(task *t, const char *path) {
@@ -109,7 +109,7 @@ static void after_publishing(invocation *run, const winnow_file *output, const c
     if (!output || !output->sign_with)
         return;
     bool is_apk = strcmp(output->sign_with, "apksigner") == 0;
-    fprintf(run->log, "%s: note: unsigned; to sign it, run: %s %s%s\n",
+    fprintf(stderr, "%s: note: unsigned; to sign it, run: %s %s%s\n",
             text_printable(&run->task->keep, path),
             is_apk ? "apksigner sign --ks KEYSTORE" : "jarsigner -keystore KEYSTORE",
             quoted_for_shell(run->task, path), is_apk ? "" : " ALIAS");
@@ -177,6 +177,6 @@ void run_inspect_command(invocation *run) {
     if (!open_client(run, &error) || !(run->result = winnow_inspect(run->client, &request, &error)))
         fail_with(run->task, &error);
     const winnow_inspect_result *result = run->result;
-    fputs(result->text, run->out);
+    fputs(result->text, stdout);
     finish_job(run, &result->report, NULL);
 }

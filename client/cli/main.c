@@ -9,5 +9,5 @@ int main(int count, char **arguments) {
     for (int i = 1; i < count && strcmp(arguments[i], "--") != 0; i++)
         if (strcmp(arguments[i], BAZEL_WORKER_FLAG) == 0)
             return serve_bazel(count - 1, (const char *const *)arguments + 1);
-    return invocation_run(count - 1, (const char *const *)arguments + 1, stdout, stderr);
+    return invocation_run(count - 1, (const char *const *)arguments + 1, NULL);
 }

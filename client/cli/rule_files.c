@@ -45,7 +45,7 @@ rule_files read_rule_files(invocation *run, text_vector paths) {
 void run_list_rules_command(invocation *run) {
     winnow_files files = read_rule_files(run, run->line.inputs).files;
     for (size_t i = 0; i < files.count; i++)
-        fprintf(run->out, "%s\n", files.items[i].name);
+        fprintf(stdout, "%s\n", files.items[i].name);
 }
 
 const char *find_android_jar(task *t) {

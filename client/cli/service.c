@@ -2,6 +2,7 @@
 #include "cli/invocation.h"
 
 #include "cli/status.h"
+#include "lib/client.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ static const char *sibling_daemon(task *t) {
 
 static void on_progress(void *context, winnow_stage stage, uint64_t done, uint64_t total) {
     invocation *run = context;
-    progress_update(&run->progress, run->log, stage, done, total);
+    progress_update(&run->progress, stderr, stage, done, total);
 }
 
 bool open_client(invocation *run, winnow_error *error) {
@@ -30,6 +31,8 @@ bool open_client(invocation *run, winnow_error *error) {
         run->line.token_file ? run->line.token_file : getenv("WINNOW_TOKEN_FILE");
     settings->hooks = (winnow_hooks){run, reopen_input, create_received_file, on_progress};
     run->client = winnow_open(settings, error);
+    if (run->client)
+        client_use_store(run->client, run->indexes);
     return run->client != NULL;
 }
 
@@ -37,7 +40,7 @@ void run_status_command(invocation *run) {
     winnow_error error;
     if (!open_client(run, &error) || !(run->result = winnow_stats(run->client, &error)))
         fail_with(run->task, &error);
-    (run->line.prometheus ? print_metrics : print_status)(run->out, run->result);
+    (run->line.prometheus ? print_metrics : print_status)(stdout, run->result);
 }
 
 // That the user's own daemon is not running is what was asked for.
@@ -45,7 +48,7 @@ void run_stop_command(invocation *run) {
     winnow_error error;
     bool opened = open_client(run, &error);
     if (!opened && !run->line.settings.server)
-        fputs("no daemon is running\n", run->out);
+        fputs("no daemon is running\n", stdout);
     else if (!opened || !winnow_stop(run->client, &error))
         fail_with(run->task, &error);
 }

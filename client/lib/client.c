@@ -1,8 +1,9 @@
-#include <winnow/winnow.h>
+#include "lib/client.h"
 
 #include "jobs/engine.h"
 #include "jobs/pool.h"
 #include "lib/exchange.h"
+#include "lib/known_hashes.h"
 #include "protocol/tokens.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ struct winnow_client {
     char token[WIRE_LONGEST_TOKEN + 1];
     channel channel;
     pool *pool; // made when first needed
+    derived_store *store;
 };
 
 // A result, and whatever it points into.
@@ -108,6 +110,25 @@ void winnow_free(const void *result) {
     free(held);
 }
 
+void client_use_store(winnow_client *client, derived_store *store) {
+    client->store = store;
+}
+
+typedef struct {
+    const winnow_hooks *hooks;
+    winnow_files *libs;
+} hashing;
+
+static void hash_libraries(task *t, void *context) {
+    const hashing *h = context;
+    winnow_file *libs = arena_copy(&t->keep, h->libs->items, h->libs->count * sizeof *libs);
+    for (winnow_file *file = libs; file < libs + h->libs->count; file++) {
+        wire_digest digest = hash_of_file(h->hooks, file->data);
+        file->sha256 = (winnow_bytes){arena_copy(&t->keep, &digest, sizeof digest), sizeof digest};
+    }
+    h->libs->items = libs;
+}
+
 static bool call_in_process(winnow_client *client, wire_method method, const wire_params *params,
                             held_result *held, winnow_error *error) {
     if (!WIRE_METHODS[method].is_job)
@@ -120,7 +141,12 @@ static bool call_in_process(winnow_client *client, wire_method method, const wir
     if (!held->job)
         return wire_fail(error, WINNOW_SYSTEM_FAILURE, NULL, "out of memory");
     channel_report(&client->channel, WINNOW_WORKING, 0, 0);
-    return engine_call(held->job, 0, method, params, &held->reply.result, error);
+    wire_params given = *params;
+    if (client->store && method == WIRE_OPTIMIZE && given.optimize.rules.count &&
+        task_try(held->job->tasks, hash_libraries,
+                 &(hashing){&client->settings.hooks, &given.optimize.libs}, &(fault){FAULT_NONE}))
+        held->job->store = client->store;
+    return engine_call(held->job, 0, method, &given, &held->reply.result, error);
 }
 
 // A job has no effect but its result, so sending it again is safe.

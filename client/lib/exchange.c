@@ -129,13 +129,8 @@ static void hold_back(const channel *c, wire_file_slots files, bool offers_all, 
         winnow_file *file = files.items[i].file;
         if (file->data.size < SMALLEST_OFFERED || !(offers_all || files.items[i].is_library))
             continue;
-        if (!wire_parse_digest(file->sha256, &offers[i].digest)) {
-            int source =
-                c->hooks->open_source ? c->hooks->open_source(c->hooks->context, file->data) : -1;
-            offers[i].digest = hash_of_file(source, file->data);
-            if (source >= 0)
-                close(source);
-        }
+        if (!wire_parse_digest(file->sha256, &offers[i].digest))
+            offers[i].digest = hash_of_file(c->hooks, file->data);
         offers[i].data = file->data;
         file->data = (winnow_bytes){NULL, 0};
         file->sha256 = (winnow_bytes){&offers[i].digest, sizeof(wire_digest)};

@@ -76,7 +76,7 @@ static bool hash_and_remember(int records, int source, winnow_bytes data, record
            pwrite(records, r, sizeof *r, place_of(&after)) == sizeof *r;
 }
 
-wire_digest hash_of_file(int source, winnow_bytes data) {
+static wire_digest hash_of_source(int source, winnow_bytes data) {
     record r;
     int records =
         identify(source, &r.identity) && r.identity.size == data.size ? open_records() : -1;
@@ -86,4 +86,12 @@ wire_digest hash_of_file(int source, winnow_bytes data) {
         hash_and_remember(records, source, data, &r);
     close(records);
     return r.digest;
+}
+
+wire_digest hash_of_file(const winnow_hooks *hooks, winnow_bytes data) {
+    int source = hooks->open_source ? hooks->open_source(hooks->context, data) : -1;
+    wire_digest digest = hash_of_source(source, data);
+    if (source >= 0)
+        close(source);
+    return digest;
 }

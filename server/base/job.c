@@ -46,6 +46,11 @@ void job_destroy(job *j) {
     free(j);
 }
 
+void job_trim_scratch(job *j) {
+    for (uint32_t lane = 0; lane < j->lane_count; lane++)
+        arena_trim(&j->tasks[lane].scratch);
+}
+
 uint64_t job_counter(const job *j, counter_id id) {
     uint64_t total = 0;
     for (uint32_t lane = 0; lane < j->lane_count; lane++)

@@ -79,6 +79,10 @@ struct job {
 job *job_create(executor *workers, size_t memory_limit);
 void job_destroy(job *j);
 
+// Gives up the scratch memory that is not in use, so that lasting data can have its pages. No
+// spread may be running.
+void job_trim_scratch(job *j);
+
 uint64_t job_counter(const job *j, counter_id id);
 const char *counter_name(counter_id id);
 

@@ -262,9 +262,7 @@ uint32_t cache_answer(job_cache *cache, store *s, uint64_t owner, job *j, uint32
     winnow_status status = engine_answer(j, lane, exchange);
     if (!cache->is_prepared)
         return status;
-    // The copies below can use these pages.
-    for (uint32_t i = 0; i < j->lane_count; i++)
-        arena_trim(&j->tasks[i].scratch);
+    job_trim_scratch(j);
     // A job that has failed may be run again from its message.
     if (!cache->was_hit)
         keep_files(cache, status == WINNOW_OK ? message : NULL);

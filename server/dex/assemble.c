@@ -145,6 +145,7 @@ void dex_assemble_into(task *t, dex_code *code, arena *memory) {
     dex_body *body = code->body;
     if (!body)
         return;
+    code->finished = NULL;
     assembler a = {t, body, .out = {&t->scratch, {0}}};
     VECTOR_RESERVE(&t->scratch, a.out.content, (size_t)code->size + 16);
     if (!dex_lay_out(t, code, &a.layout) || !put_item(&a)) {

@@ -70,9 +70,11 @@ static void examine(task *t, void *context, uint32_t begin, uint32_t end) {
     arena_mark mark = arena_here(&t->scratch);
     for (uint32_t i = begin; i < end; i++) {
         candidate *c = &search->candidates.items[search->wave ? search->wave[i] : i];
-        const dex_code *code = &search->program->codes[c->slot - 1];
+        dex_code *code = &search->program->codes[c->slot - 1];
         index_vector callees = {0};
-        if (!dex_scan_prospects(t, code, search->wave ? NULL : &callees).result) {
+        dex_prospects prospects = dex_scan_prospects(t, code, search->wave ? NULL : &callees);
+        code->traits |= prospects.branch ? 0 : DEX_NOTHING_TO_FOLD;
+        if (!prospects.result) {
             c->result = NULL;
         } else if (!callees.count) {
             c->result = analyze(t, code);
@@ -137,6 +139,7 @@ static void run_later_waves(task *t, method_search *search) {
 }
 
 void dex_find_constant_methods(task *t, dex_program *program) {
+    arena_mark mark = arena_here(&t->scratch);
     size_t slot_count = (size_t)program->code_count + 1;
     method_search search = {program,
                             ARENA_ZEROS(&t->keep, const dex_constant *, slot_count),
@@ -158,4 +161,5 @@ void dex_find_constant_methods(task *t, dex_program *program) {
     }
     run_wave(t, &search, NULL, search.candidates.count);
     run_later_waves(t, &search);
+    arena_rewind(&t->scratch, mark);
 }

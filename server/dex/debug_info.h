@@ -7,11 +7,6 @@
 // Moves the cursor past one item, checking its indices against the scope's tables.
 void dex_skip_debug_info(cursor *in, const dex_scope *scope);
 
-static inline void dex_fetch_debug_info(const dex_code *code) {
-    const uint8_t *data = code->scope->data.data;
-    __builtin_prefetch(data + load32(data + code->offset + DEX_CODE_DEBUG_AT));
-}
-
 // Whether a mapping file gives this method's source lines by instruction offset, so that moving
 // an instruction would make stack traces lie.
 bool dex_lines_follow_offsets(task *t, const dex_code *code, const dex_body *body);

@@ -1,18 +1,14 @@
-// Most of the work of writing a method needs no new ids. So it can fill the time of the workers
-// that a second trace, which is serial, leaves idle.
-#include "dex/tracer.h"
+#include "dex/finish_code.h"
 
 #include "base/spread.h"
 #include "dex/passes.h"
 
-enum { METHODS_PER_CLAIM = 32 };
+enum { CODES_PER_CLAIM = 128 };
 
-static const uint8_t *source_of(const dex_code *code) {
-    return code->body ? code->body->item.data : NULL;
-}
-
-static dex_finished_code finish(task *t, const dex_tracer *tracer, const dex_code *code,
-                                dex_transcoder to) {
+dex_finished_code dex_finished_code_of(task *t, const dex_tracer *tracer, const dex_code *code,
+                                       dex_transcoder to) {
+    if (code->finished)
+        return *code->finished;
     dex_code trimmed = {code->scope, code->body,   code->offset,
                         code->size,  code->method, code->traits};
     if (tracer->removes_padding)
@@ -20,37 +16,28 @@ static dex_finished_code finish(task *t, const dex_tracer *tracer, const dex_cod
     to.out = &(buffer){&t->scratch, {0}};
     VECTOR_RESERVE(&t->scratch, to.out->content, 256);
     dex_copy_debug_info(t, &trimmed, tracer->attributes.debug_detail, &to);
-    return (dex_finished_code){source_of(code),
-                               trimmed.body ? trimmed.body->item : (bytes){NULL, 0},
+    return (dex_finished_code){trimmed.body ? trimmed.body->item : (bytes){NULL, 0},
                                buffer_bytes(to.out)};
 }
 
 typedef struct {
     dex_tracer *tracer;
     void (*own)(dex_tracer *);
-    const dex_tracer *before; // `own` may change the other
+    const bool *is_traced; // by code item
 } finishing;
 
 static void finish_range(task *t, void *context, uint32_t begin, uint32_t end) {
-    const dex_tracer *tracer = ((const finishing *)context)->before;
-    const dex_traced_method *methods = tracer->traced.items;
+    const finishing *f = context;
     arena_mark mark = arena_here(&t->scratch);
-    for (uint32_t i = begin; i < end; i++)
-        __builtin_prefetch(methods[i].code);
-    for (uint32_t i = begin; i < end; i++)
-        if (methods[i].code)
-            dex_fetch_code(methods[i].code);
-    for (uint32_t i = begin; i < end; i++)
-        if (methods[i].code)
-            dex_fetch_debug_info(methods[i].code);
     for (uint32_t i = begin; i < end; i++) {
-        if (!methods[i].code)
+        if (!f->is_traced[i])
             continue;
-        dex_finished_code made = finish(t, tracer, methods[i].code, (dex_transcoder){0});
-        if (made.item.data && made.item.data != made.source)
+        dex_code *code = &f->tracer->model->program->codes[i];
+        dex_finished_code made = dex_finished_code_of(t, f->tracer, code, (dex_transcoder){0});
+        if (made.item.data && !(code->body && made.item.data == code->body->item.data))
             made.item.data = arena_copy(&t->keep, made.item.data, made.item.size);
         made.debug_info.data = arena_copy(&t->keep, made.debug_info.data, made.debug_info.size);
-        tracer->finished[i] = made;
+        code->finished = arena_copy(&t->keep, &made, sizeof made);
         arena_rewind(&t->scratch, mark);
     }
 }
@@ -64,20 +51,13 @@ static void run_own(task *t, void *context) {
 
 void dex_finish_code_beside(dex_tracer *tracer, void (*own)(dex_tracer *)) {
     task *t = tracer->graph.task;
+    const dex_program *program = tracer->model->program;
+    bool *is_traced = ARENA_ZEROS(&t->scratch, bool, program->code_count);
+    for (uint32_t i = 0; i < tracer->traced.count; i++)
+        if (tracer->traced.items[i].code)
+            is_traced[tracer->traced.items[i].code - program->codes] = true;
     bool needs_ids = tracer->attributes.debug_detail != DEX_LINES_ONLY;
-    tracer->finished_count = needs_ids ? 0 : tracer->traced.count;
-    tracer->finished = ARENA_ARRAY(&t->keep, dex_finished_code, tracer->finished_count);
-    dex_tracer before = *tracer;
-    task_spread_beside(t, run_own, tracer->finished_count, METHODS_PER_CLAIM, finish_range,
-                       &(finishing){tracer, own, &before});
+    task_spread_beside(t, run_own, needs_ids ? 0 : program->code_count, CODES_PER_CLAIM,
+                       finish_range, &(finishing){tracer, own, is_traced});
     phase_end(t);
-}
-
-dex_finished_code dex_finished_code_of(task *t, const dex_tracer *tracer, uint32_t method,
-                                       const dex_transcoder *to) {
-    uint32_t number = tracer->traced_number[method];
-    const dex_code *code = dex_code_of(tracer->model, method);
-    return number < tracer->finished_count && tracer->finished[number].source == source_of(code)
-               ? tracer->finished[number]
-               : finish(t, tracer, code, *to);
 }

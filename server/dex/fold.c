@@ -97,6 +97,7 @@ void dex_fold_anyway(task *t, dex_code *code) {
 void dex_fold(task *t, dex_code *code) {
     bool may_change = code->traits & DEX_HAS_BRANCH || code->scope->assumed_fields ||
                       code->scope->assumed_methods;
-    if (may_change && !(code->traits & DEX_FROZEN) && dex_scan_prospects(t, code, NULL).branch)
+    if (may_change && !(code->traits & (DEX_FROZEN | DEX_NOTHING_TO_FOLD)) &&
+        dex_scan_prospects(t, code, NULL).branch)
         dex_fold_anyway(t, code);
 }

@@ -3,6 +3,7 @@
 #include "dex/repack.h"
 
 #include "dex/annotations.h"
+#include "dex/finish_code.h"
 #include "dex/passes.h"
 
 // Past this, widening its strings could push a method's branches out of range.
@@ -134,7 +135,7 @@ static dex_packed_member pack_member(const packer *p, uint32_t number, dex_id_ki
         return packed;
     }
     packed.shares_code = code->method == DEX_SHARED_CODE;
-    dex_finished_code finished = dex_finished_code_of(p->task, p->tracer, number, &p->to);
+    dex_finished_code finished = dex_finished_code_of(p->task, p->tracer, code, p->to);
     put_code(p, code, finished.item);
     packed.code = take_item(p);
     buffer_put(p->to.out, finished.debug_info.data, finished.debug_info.size);

@@ -90,6 +90,7 @@ const dex_repack *dex_repack_program(task *t, const dex_tracer *tracer,
                                      const uint32_t *group_of_file) {
     phase_begin(t, "write");
     phase_begin(t, "collect ids");
+    job_trim_scratch(t->job);
     repacking r = start(t, tracer, group_of_file);
     dex_repack *repack = r.repack;
     task_spread_ranges(t, r.kept.count, CLASSES_PER_CLAIM, pack_classes, &r);

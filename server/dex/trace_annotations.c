@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+enum { SETS_PER_FETCH = 32 };
+
 // Sees the class names in a generic signature, or in Kotlin's table of strings.
 typedef struct {
     dex_use use;
@@ -221,6 +223,17 @@ void dex_annotations_reached(dex_tracer *tracer, uint32_t item, shake_state stat
                     tracer->first_waiting[item]);
 }
 
+// Looking up several items' sets at once lets their cache misses overlap.
+static void fetch_sets(const dex_tracer *tracer, uint32_t first) {
+    const index_vector *items = &tracer->annotated_items;
+    const dex_file *file = NULL;
+    for (uint32_t i = first; i < MINIMUM(first + SETS_PER_FETCH, items->count); i++) {
+        uint32_t set = dex_annotations_of(tracer->model, items->items[i], &file);
+        if (set)
+            __builtin_prefetch(dex_at(file, set));
+    }
+}
+
 void dex_trace_annotations(shake_graph *g) {
     dex_tracer *tracer = (dex_tracer *)g;
     task *t = g->task;
@@ -236,6 +249,8 @@ void dex_trace_annotations(shake_graph *g) {
         }
     }
     for (uint32_t i = 0; i < tracer->annotated_items.count; i++) {
+        if (i % SETS_PER_FETCH == 0)
+            fetch_sets(tracer, i);
         uint32_t item = tracer->annotated_items.items[i];
         uint32_t set = dex_annotations_of(tracer->model, item, &file);
         trace_set(tracer, item, file, set, false);

@@ -6,7 +6,7 @@
 #include "base/spread.h"
 #include "dex/passes.h"
 
-enum { METHODS_PER_CLAIM = 16 };
+enum { METHODS_PER_CLAIM = 16, LARGEST_BATCH = 512 };
 
 void dex_queue_method(dex_tracer *tracer, uint32_t method) {
     index_vector *queue =
@@ -117,9 +117,8 @@ static void rewrite_if_shared(dex_tracer *tracer, uint32_t method) {
 
 static void trace_batch(dex_tracer *tracer) {
     task *t = tracer->graph.task;
-    // With nothing to apply yet, half is left for the next batch, so that the two can take turns.
-    uint32_t count = tracer->new_methods.count;
-    count = tracer->scanned_methods.count ? count : count - count / 2;
+    // Some are left for the next batch, so that there is scanning to do while these are applied.
+    uint32_t count = MINIMUM((tracer->new_methods.count + 1) / 2, LARGEST_BATCH);
     uint32_t first = tracer->traced.count;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t method = VECTOR_POP(tracer->new_methods);

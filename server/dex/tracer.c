@@ -1,6 +1,7 @@
 #include "dex/tracer.h"
 
 #include "dex/annotations.h"
+#include "dex/finish_code.h"
 #include "dex/passes.h"
 
 static void trace_type(const dex_use *use, uint32_t type) {

@@ -31,13 +31,6 @@ typedef struct {
 
 typedef struct dex_finding dex_finding;
 
-// A method's code as it will be written, but for its ids.
-typedef struct {
-    const uint8_t *source; // the edited item that it was made from, or NULL for the input's
-    bytes item;            // empty if that is the input's
-    bytes debug_info;
-} dex_finished_code;
-
 typedef struct {
     uint32_t method, finding_count;
     dex_code *code; // or NULL
@@ -56,8 +49,6 @@ typedef struct {
     bool *code_is_rewritten;
     uint32_t *traced_number; // by member, or NO_INDEX
     VECTOR(dex_traced_method) traced;
-    dex_finished_code *finished; // for the first of those
-    uint32_t finished_count;
 
     // What each stage has yet to look at.
     index_vector new_methods, scanned_methods, reflective_methods, annotated_items;
@@ -114,14 +105,6 @@ static inline dex_traced_method *dex_traced(const dex_tracer *tracer, uint32_t m
 
 void dex_queue_method(dex_tracer *tracer, uint32_t method);
 void dex_trace_methods(shake_graph *g);
-
-// Finishes the code of the methods traced so far, where that needs no ids, while the leader runs
-// `own` on the tracer.
-void dex_finish_code_beside(dex_tracer *tracer, void (*own)(dex_tracer *));
-
-// For a live method. If it has changed since it was finished, the result is in scratch memory.
-dex_finished_code dex_finished_code_of(task *t, const dex_tracer *tracer, uint32_t method,
-                                       const dex_transcoder *to);
 
 // Returns whether any method changed.
 bool dex_fold_absent_objects(dex_tracer *tracer);

@@ -70,14 +70,10 @@ static void keep_implied_members(shake_graph *g, uint32_t number, shake_node cau
     g->task->work += class->methods.end - class->methods.begin;
 }
 
-static uint32_t class_initializer(const shake_model *model, uint32_t class) {
-    return shake_member_of(model, class, shake_sign_literal("<clinit>", "()V"));
-}
-
 // An interface is initialized with the classes that implement it only if it has a default method,
 // so one of those has to stay.
 static void initialize_with_implementers(shake_graph *g, uint32_t number, shake_node cause) {
-    if (class_initializer(g->model, number) == NO_INDEX)
+    if (g->model->classes.items[number].initializer == NO_INDEX)
         return;
     SHAKE_EACH_MEMBER(at, g->model, number) {
         const shake_member *member = &g->model->members[at];
@@ -112,7 +108,7 @@ static bool may_be_passed_over(const shake_model *model, uint32_t number) {
     const shake_class *class = &model->classes.items[number];
     return shake_is_program(model, number) && class->access & SHAKE_INTERFACE && !class->library &&
            !(class->traits & (SHAKE_MATCHED | SHAKE_PLATFORM_MAY_HAVE)) &&
-           class_initializer(model, number) == NO_INDEX &&
+           class->initializer == NO_INDEX &&
            has_few_public_interfaces(model, number, &(uint32_t){MOST_HOISTED_INTERFACES});
 }
 
@@ -137,7 +133,7 @@ void shake_class_reached(shake_graph *g, uint32_t number, shake_state state) {
         break;
     case SHAKE_INITIALIZED:
         shake_mark_class(g, class->super, SHAKE_INITIALIZED, cause);
-        shake_mark_member(g, class_initializer(g->model, number), SHAKE_LIVE, cause);
+        shake_mark_member(g, class->initializer, SHAKE_LIVE, cause);
         break;
     case SHAKE_INSTANTIATED:
         if (!is_program)

@@ -70,12 +70,16 @@ void shake_index_declarations(task *t, shake_model *model) {
     model->declarations = ARENA_ARRAY(&t->keep, shake_declaration, model->declaration_count);
     model->declared_above = ARENA_ARRAY(&t->keep, uint32_t, model->declaration_count);
 
+    shake_signature initializer = shake_sign_literal("<clinit>", "()V");
     uint32_t *class_at = ARENA_ARRAY(&t->scratch, uint32_t, model->classes.count);
     for (uint32_t class = 0; class < model->classes.count; class ++)
         class_at[model->classes.items[class].subtree.begin] = class;
     for (uint32_t place = 0; place < model->classes.count; place++) {
+        shake_class *class = &model->classes.items[class_at[place]];
+        class->initializer = NO_INDEX;
         SHAKE_EACH_MEMBER(member, model, class_at[place]) {
             shake_signature signature = model->members[member].signature;
+            class->initializer = signature == initializer ? member : class->initializer;
             model->declarations[first[(signature >> shift) + 1]++] =
                 (shake_declaration){signature, place, member};
         }

@@ -58,6 +58,7 @@ typedef struct {
     shake_run fields, methods;
     const library_class *library; // also set for a program class that a library has too
     uint32_t companion;           // where desugaring put an interface's code, or NO_INDEX
+    uint32_t initializer;         // its class initializer, or NO_INDEX
     shake_run subtree;            // its place in a preorder of the class tree, and its subclasses'
 } shake_class;
 

@@ -35,6 +35,16 @@ def test_requests_run_in_their_sandboxes_and_finish_after_the_input_ends(tmp_pat
     assert "First" in names_in(tmp_path / "box 3/small.apk") & names_in(tmp_path / "box 80/small.apk")
 
 
+def test_a_library_is_indexed_once_for_each_content(tmp_path):
+    write_app(tmp_path)
+    libraries = [assemble(plain_class(name)) for name in ("lib/A", "lib/A", "lib/B")]
+    requests = [{"arguments": [*SHRINK, "--lib", str(library), "--report", f"{number}.json"]}
+                for number, library in enumerate(libraries)]
+    winnow("--persistent_worker", input="".join(map(json.dumps, requests)), cwd=tmp_path)
+    reports = [json.loads((tmp_path / f"{number}.json").read_text()) for number in range(3)]
+    assert [report["counters"]["libraries_indexed"] for report in reports] == [1, 0, 1]
+
+
 def test_a_cancelled_request_is_answered_once_and_holds_up_no_other(tmp_path):
     write_app(tmp_path)
     os.mkfifo(tmp_path / "never")
