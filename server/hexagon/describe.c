@@ -115,6 +115,9 @@ void mir_describe(const mir_statement *s, const hash_table *opcodes, mir_instruc
     if (conditional && !(traits & TRAIT_ALWAYS_WRITES))
         out->overwrites = 0;
     if (traits & TRAIT_DEBUG) {
+        if (s->result_count || out->writes)
+            MIR_FAIL(s->task, s->source, s->opcode.data,
+                     "a debug instruction cannot write a register");
         out->described = out->other_reads;
         out->other_reads = out->writes = out->killed = 0;
     }

@@ -102,6 +102,7 @@ def test_text_saved_another_way_folds_the_same(save, tmp_path):
     ("J2_jump %bb.7", "7:13: error: there is no block bb.7"),
     ("KILL\nbb.0:", "8:5: error: a block with this number is already defined"),
     ("KILL\nbb.1", "8:9: error: expected ':' at the end of a block's label"),
+    ("$v2 = DBG_VALUE $r2", "7:11: error: a debug instruction cannot write a register"),
     ("liveins: 4", "7:14: error: expected a register"),
     ("what is this", "7:5: error: 'what' is not a Hexagon opcode"),
 ])
