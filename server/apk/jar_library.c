@@ -81,7 +81,7 @@ static void read_members(class_reader *r, bool are_methods, member_vector *membe
     }
 }
 
-bytes class_file_record(task *t, const char *name, bytes data) {
+static bytes class_file_record(task *t, const char *name, bytes data) {
     class_reader r = {.in = cursor_open(t, name, data, 0, "the class file")};
     if (memcmp(cursor_take(&r.in, 8), "\xca\xfe\xba\xbe", 4) != 0)
         task_fail_at(t, name, 0, "not a class file: its magic number is wrong");

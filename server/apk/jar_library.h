@@ -3,9 +3,6 @@
 
 #include "apk/zip.h"
 
-// A record for library_build(), from one class file.
-bytes class_file_record(task *t, const char *name, bytes data);
-
 // The index of the class files in an archive. Spread over the workers.
 bytes jar_index_library(task *t, const zip_archive *jar);
 

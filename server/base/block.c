@@ -4,20 +4,26 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { MOST_SPARE_PAGES = 128 };
-
 // Freed huge pages wait here to be moved into new blocks, which costs a page-table entry each. A
 // fresh page has to be cleared, and in a virtual machine often fetched from the host as well.
 // Like malloc's free lists, this belongs to the whole process.
 static struct {
     pthread_mutex_t lock;
-    uint8_t *pages[MOST_SPARE_PAGES];
-    size_t count;
-} spare = {PTHREAD_MUTEX_INITIALIZER};
+    size_t limit, size;
+    uint8_t *first; // each page begins with the address of the next
+} spare = {PTHREAD_MUTEX_INITIALIZER, 256 << 20};
+
+void block_limit_spare(size_t size) {
+    spare.limit = size;
+}
 
 static uint8_t *take_spare_page(void) {
     pthread_mutex_lock(&spare.lock);
-    uint8_t *page = spare.count ? spare.pages[--spare.count] : NULL;
+    uint8_t *page = spare.first;
+    if (page) {
+        memcpy(&spare.first, page, sizeof page);
+        spare.size -= BLOCK_HUGE;
+    }
     pthread_mutex_unlock(&spare.lock);
     return page;
 }
@@ -27,9 +33,12 @@ static void release_page(uint8_t *page) {
     unsigned char state = 0;
     bool is_resident = mincore(page, 1, &state) == 0 && state & 1;
     pthread_mutex_lock(&spare.lock);
-    bool kept = is_resident && spare.count < MOST_SPARE_PAGES;
-    if (kept)
-        spare.pages[spare.count++] = page;
+    bool kept = is_resident && spare.size < spare.limit;
+    if (kept) {
+        memcpy(page, &spare.first, sizeof page);
+        spare.first = page;
+        spare.size += BLOCK_HUGE;
+    }
     pthread_mutex_unlock(&spare.lock);
     if (!kept)
         munmap(page, BLOCK_HUGE);

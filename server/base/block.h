@@ -15,5 +15,8 @@ typedef struct {
 bool block_reserve(block *memory, size_t capacity, size_t used);
 void block_free(block *memory);
 
-// Returns to the system the pages, up to 256 MiB, that were being kept for the next job.
+// Returns to the system the pages that were being kept for the next job.
 void block_release_spare(void);
+
+// How much freed memory may wait to be used again. Call it before there are other threads.
+void block_limit_spare(size_t size);

@@ -3,8 +3,6 @@
 
 #include "base/vector.h"
 
-enum { LONGEST_LEB = 5 };
-
 static inline uint32_t uleb_size(uint32_t value) {
     return (uint32_t)(38 - __builtin_clz(value | 1)) / 7;
 }
@@ -62,6 +60,19 @@ static inline void buffer_sleb(buffer *out, int32_t value) {
     for (; value < -0x40 || value >= 0x40; value >>= 7)
         buffer_u8(out, (uint32_t)value | 0x80);
     buffer_u8(out, (uint32_t)value & 0x7f);
+}
+
+// Formatting with printf would take longer than the work around it.
+static inline void buffer_decimal(buffer *out, int64_t value) {
+    char digits[sizeof "-9223372036854775808"];
+    char *at = digits + sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--at = '-';
+    buffer_put(out, at, (size_t)(digits + sizeof digits - at));
 }
 
 static inline void buffer_align(buffer *out, size_t alignment) {

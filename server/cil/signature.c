@@ -115,15 +115,10 @@ static void print(const printer *p, const char *text) {
         buffer_text(p->out, text);
 }
 
-// Formatting with printf would take longer than all the rest of resolving a reference.
 static void print_number(const printer *p, const char *prefix, uint32_t number) {
-    char digits[sizeof "4294967295"] = "";
-    char *start = digits + sizeof digits - 1;
-    do
-        *--start = (char)('0' + number % 10);
-    while (number /= 10);
     print(p, prefix);
-    print(p, start);
+    if (p->out)
+        buffer_decimal(p->out, number);
 }
 
 static void print_token(const printer *p, uint32_t token) {

@@ -151,6 +151,7 @@ static bool start(server *s, winnow_error *error) {
     TAILQ_INIT(&s->starved);
     TAILQ_INIT(&s->waiting);
     s->job_memory.limit = s->settings->jobs_budget;
+    block_limit_spare(s->settings->jobs_budget / 4);
     s->log.is_journal = getenv("JOURNAL_STREAM") != NULL;
     int status = uv_loop_init(&s->loop);
     s->loop.data = s;

@@ -70,7 +70,6 @@ enum {
 enum {
     DEX_PUBLIC = 0x1,
     DEX_PRIVATE = 0x2,
-    DEX_PROTECTED = 0x4,
     DEX_STATIC = 0x8,
     DEX_FINAL = 0x10,
     DEX_SYNCHRONIZED = 0x20,

@@ -87,8 +87,6 @@ enum {
     DEX_OP_NEW_INSTANCE = 0x22,
     DEX_OP_THROW = 0x27,
     DEX_OP_GOTO = 0x28,
-    DEX_OP_GOTO_16 = 0x29,
-    DEX_OP_GOTO_32 = 0x2a,
     DEX_OP_PACKED_SWITCH = 0x2b,
     DEX_OP_IF_EQZ = 0x38,
     DEX_OP_IF_NEZ = 0x39,

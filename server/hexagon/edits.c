@@ -12,20 +12,9 @@ typedef struct {
     debug_repair *repairs;
 } editor;
 
-static void put_number(buffer *out, int64_t value) {
-    char digits[24];
-    char *at = digits + sizeof digits;
-    uint64_t rest = (uint64_t)(value < 0 ? -value : value);
-    do
-        *--at = (char)('0' + rest % 10);
-    while (rest /= 10);
-    buffer_text(out, value < 0 ? "-" : "");
-    buffer_put(out, at, (size_t)(digits + sizeof digits - at));
-}
-
 static void put_register(buffer *out, uint8_t number) {
     buffer_text(out, "$r");
-    put_number(out, number);
+    buffer_decimal(out, number);
 }
 
 static void put_offset(buffer *out, const address *a) {
@@ -35,7 +24,7 @@ static void put_offset(buffer *out, const address *a) {
         return;
     if (a->global.size)
         buffer_text(out, offset < 0 ? " - " : " + ");
-    put_number(out, a->global.size && offset < 0 ? -offset : offset);
+    buffer_decimal(out, a->global.size && offset < 0 ? -offset : offset);
 }
 
 static void put_address(buffer *out, const mir_instruction *instruction, register_set outlives) {
@@ -44,7 +33,7 @@ static void put_address(buffer *out, const mir_instruction *instruction, registe
         if (*role == 'o') {
             put_offset(out, a);
         } else if (*role == 's') {
-            put_number(out, a->shift);
+            buffer_decimal(out, a->shift);
         } else {
             uint8_t number = *role == 'b' ? a->base : a->index;
             buffer_text(out, outlives & register_bit(number) ? "" : "killed ");

@@ -63,14 +63,8 @@ static void check_bodies(task *t, void *context, uint32_t begin, uint32_t end) {
         *scope = b->shared;
         scope->data = bytes_of_data(b->request->methods.items[i].code);
         b->codes[i] = (dex_code){.scope = scope, .method = DEX_NO_METHOD};
-        fault failure;
-        if (!task_try(t, check_body, &b->codes[i], &failure)) {
-            if (failure.kind != FAULT_INPUT)
-                task_rethrow(t, &failure);
-            b->results[i].error =
-                arena_copy(&t->keep, failure.message, strlen(failure.message) + 1);
+        if (!try_for_method(t, check_body, &b->codes[i], &b->results[i]))
             b->codes[i].traits = DEX_FROZEN;
-        }
         arena_rewind(&t->scratch, mark);
     }
 }

@@ -10,7 +10,7 @@ void cil_rewrite_code(task *t, cil_code *const *codes, uint32_t count, pass_set 
                       winnow_method_result *errors);
 
 // Runs `step` on the code. Returns false, with the message in `result`, if the body is bad.
-bool cil_try_step(task *t, void (*step)(task *, cil_code *), cil_code *code,
+void cil_try_step(task *t, void (*step)(task *, cil_code *), cil_code *code,
                   winnow_method_result *result);
 
 void cil_optimize_methods(task *t, const winnow_methods_request *request, pass_set passes,

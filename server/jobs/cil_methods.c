@@ -23,16 +23,10 @@ static void run_attempt(task *t, void *context) {
     a->step(t, a->code);
 }
 
-bool cil_try_step(task *t, void (*step)(task *, cil_code *), cil_code *code,
+void cil_try_step(task *t, void (*step)(task *, cil_code *), cil_code *code,
                   winnow_method_result *result) {
-    fault failure;
-    if (task_try(t, run_attempt, &(attempt){step, code}, &failure))
-        return true;
-    if (failure.kind != FAULT_INPUT)
-        task_rethrow(t, &failure);
-    result->error = arena_copy(&t->keep, failure.message, strlen(failure.message) + 1);
-    code->traits = 0;
-    return false;
+    if (!try_for_method(t, run_attempt, &(attempt){step, code}, result))
+        code->traits = 0;
 }
 
 static cil_storage storage_of(task *t, const winnow_fact *fact) {

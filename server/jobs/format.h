@@ -27,6 +27,18 @@ typedef struct {
 
 extern const format ANDROID_FORMAT, CIL_FORMAT, HEXAGON_FORMAT;
 
+// Runs a step on one method of a batch. Bad input becomes that method's error, and gives false.
+static inline bool try_for_method(task *t, void (*step)(task *, void *), void *context,
+                                  winnow_method_result *result) {
+    fault failure;
+    if (task_try(t, step, context, &failure))
+        return true;
+    if (failure.kind != FAULT_INPUT)
+        task_rethrow(t, &failure);
+    result->error = arena_copy(&t->keep, failure.message, strlen(failure.message) + 1);
+    return false;
+}
+
 static inline bytes bytes_of_data(winnow_bytes data) {
     return (bytes){data.data, data.size};
 }

@@ -125,12 +125,7 @@ static void optimize_method(task *t, void *context) {
 static void try_method(task *t, void *context, size_t item) {
     const batch *all = context;
     batch one = {all->pipeline, &all->methods[item], &all->results[item]};
-    fault failure;
-    if (task_try(t, optimize_method, &one, &failure))
-        return;
-    if (failure.kind != FAULT_INPUT)
-        task_rethrow(t, &failure);
-    one.results->error = arena_copy(&t->keep, failure.message, strlen(failure.message) + 1);
+    try_for_method(t, optimize_method, &one, one.results);
 }
 
 static void optimize_methods(task *t, const winnow_methods_request *request, pass_set passes,

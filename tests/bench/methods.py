@@ -1,31 +1,36 @@
-"""Bare method bodies: one beside `hello`, and a batch beside the file that it came from."""
+"""Bare method bodies: one beside `hello` and under load, and a batch beside the file that it came from."""
 import statistics
-import struct
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import msgpack
 
-from support.android import dex_files, sections
-from support.corpus import corpus
-from support.hexagon import function_text, one_add_with_uses
-from support.product import BIN, Daemon
-from support.service import method_request, one_method_latencies, stats_of
+from support.android import code_items, dex_files
+from support.corpus import APPS, corpus
+from support.hexagon import function, one_add_with_uses
+from support.product import Daemon, wait_until, winnow
+from support.service import method_request, multiplied_app, one_method_latencies, stats_of
 from support.timing import print_table
 
-CODE_ITEMS = 0x2001
+ONE_METHOD = {
+    "dex": method_request(1),
+    "cil": {"format": "cil", "methods": [{"code": bytes.fromhex("1e 16 2c02 172a 182a")}]},
+    "hexagon": {"format": "hexagon", "methods": [{"code": function("f", one_add_with_uses(2)).encode()}]},
+}
 
 
 def round_trip_us(rpc, method, params, runs):
-    """From sending to the reply's last byte. Encoding and decoding here would measure Python."""
+    """From sending to the last byte of the reply. Encoding and decoding would measure Python."""
+    assert not any(result.get("error") for result in rpc.call(method, **params).get("methods", []))
     request, taken = msgpack.packb([0, 1, method, [params]]), []
+    unpacker = msgpack.Unpacker(max_buffer_size=1 << 30)
     for _ in range(runs):
-        unpacker = msgpack.Unpacker(max_buffer_size=1 << 30)
         start = time.perf_counter()
         rpc.socket.sendall(request)
         while True:
-            unpacker.feed(rpc.socket.recv(1 << 18))
+            unpacker.feed(rpc.socket.recv(1 << 16))
             elapsed = time.perf_counter() - start
             try:
                 unpacker.skip()
@@ -34,3 +39,53 @@ def round_trip_us(rpc, method, params, runs):
                 continue
         taken.append(elapsed)
     return 1e6 * statistics.median(taken)
+
+
+def single_methods(rpc):
+    rows = []
+    for name, params in ONE_METHOD.items():
+        hello, one = round_trip_us(rpc, "hello", {}, 3000), round_trip_us(rpc, "optimize_methods", params, 3000)
+        rows.append([name, hello, one, one / hello])
+    print_table("One method, microseconds", ["Format", "hello", "optimize_methods", "Ratio"], rows)
+
+
+def batches(rpc, folder):
+    rows = []
+    for name in APPS:
+        dex = dex_files(corpus() / name / "dex.zip")["classes.dex"]
+        (folder / "classes.dex").write_bytes(dex)
+        methods = [{"code": code} for code in code_items(folder / "classes.dex")]
+        whole = round_trip_us(rpc, "optimize", {"inputs": [{"name": "a", "data": dex}],
+                                                "options": {"no_cache": True}}, 9)
+        batch = round_trip_us(rpc, "optimize_methods", {"format": "dex", "methods": methods}, 9)
+        rows.append([name, f"{len(methods):,}", *(f"{1000 * us / len(methods):.0f}" for us in (whole, batch))])
+    print_table("Nanoseconds for each method of classes.dex", ["App", "Methods", "Whole file", "Batch"], rows)
+
+
+def under_load(daemon, folder):
+    app, done = multiplied_app(corpus() / "espresso/dex.zip", folder / "app.zip", 1), threading.Event()
+    rows = [["Idle daemon", one_method_latencies(daemon, 2000)]]
+
+    def keep_busy():
+        while not done.is_set():
+            winnow("optimize", app, "-o", folder / "out.zip", "--no-cache", "--server", daemon.address)
+
+    builds = [threading.Thread(target=keep_busy) for _ in range(4)]
+    for build in builds:
+        build.start()
+    try:
+        wait_until(lambda: stats_of(daemon)["jobs_active"] > 2, "every worker is busy")
+        rows.append(["While 4 clients send espresso", one_method_latencies(daemon, 2000)])
+    finally:
+        done.set()
+        for build in builds:
+            build.join()
+    print_table("One method each millisecond, ms", ["Load", "p50", "p99", "Longest of 2,000"],
+                [[name, *(f"{taken[at]:.2f}" for at in (999, 1979, -1))] for name, taken in rows])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, Daemon("--workers", 2) as running, running.connect() as link:
+        single_methods(link)
+        batches(link, Path(scratch))
+        under_load(running, Path(scratch))

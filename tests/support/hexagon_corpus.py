@@ -1,10 +1,9 @@
 """zlib, xxhash, Lua, stb and SQLite from Debian's source packages, compiled for Hexagon."""
 import functools
 import hashlib
-import re
 import shutil
-from pathlib import Path
 
+from support.debian import unpack_sources
 from support.hexagon import CLANG, LLC_FLAGS, in_parallel, llc, to_mir
 from support.product import downloaded, run
 
@@ -32,18 +31,8 @@ def kept(name, recipe, build):
 
 
 def fetch_sources(folder):
-    """Uses a private deb-src copy of the machine's source lists."""
     apt = folder / "apt"
-    for part in ("parts", "lists/partial", "cache"):
-        (apt / part).mkdir(parents=True)
-    for pattern in ("sources.list", "sources.list.d/*.list", "sources.list.d/*.sources"):
-        for path in Path("/etc/apt").glob(pattern):
-            text = re.sub(r"(?m)^(Types: *)?deb( deb-src$)?(?=\s)", r"\1deb-src", path.read_text())
-            (apt / "parts" / path.name).write_text(text)
-    get = ["apt-get", "-o", "Dir::Etc::SourceList=/dev/null", "-o", f"Dir::Cache={apt}/cache",
-           "-o", f"Dir::Etc::SourceParts={apt}/parts", "-o", f"Dir::State::Lists={apt}/lists"]
-    run(*get, "update")
-    run(*get, "source", *PACKAGES.values(), cwd=apt)
+    unpack_sources(apt, PACKAGES.values(), run)
     for project, package in PACKAGES.items():
         next(apt.glob(f"{package}-*/")).rename(folder / project)
     shutil.rmtree(apt)
