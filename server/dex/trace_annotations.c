@@ -81,7 +81,7 @@ static uint32_t trace_outer_class(void *context, dex_id_kind kind, uint32_t inde
         g->model->classes.items[nested].traits & SHAKE_MATCHED)
         return dex_trace_id(context, kind, index);
     use->tracer->outer_class[nested] = outer;
-    const shake_state showing[] = {SHAKE_INSTANTIATED, SHAKE_REFLECTED};
+    const shake_state showing[] = {SHAKE_INHABITED, SHAKE_REFLECTED};
     for (size_t i = 0; i < COUNT_OF(showing); i++)
         shake_when(g, (shake_cause){shake_class_node(nested, showing[i]), NO_INDEX},
                    shake_class_node(outer, SHAKE_PRESENT), false);

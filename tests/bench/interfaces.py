@@ -51,14 +51,16 @@ def tenfold_app(folder):
 def shaking(folder):
     sample = {"classes.dex": assemble_folder(TESTS / "sample").read_bytes()}
     (folder / "tiny.pro").write_text("-dontobfuscate\n-dontwarn **\n-keep class sample.Main { *; }")
-    apps = {"tiny": (with_entries(compiled_apk(MANIFEST), folder / "tiny.apk", sample), [folder / "tiny.pro"]),
+    apps = {"tiny": (with_entries(compiled_apk(MANIFEST), folder / "tiny.apk", sample),
+                     [folder / "tiny.pro"]),
             "usual": (corpus() / "settings/app.apk", rule_options("settings")[1::2]),
             "10 times": tenfold_app(folder),
             "untuned": (corpus() / "uiautomator/app.apk", rule_options("uiautomator")[1::2])}
     library = library_of("settings")
     for size, (apk, rules) in apps.items():
         code = write_zip(folder / "code.zip", dex_files(apk), zipfile.ZIP_STORED)
-        conf = [word for path in (*rules, TESTS / "corpus/keep/dontoptimize.pro") for word in ("--pg-conf", path)]
+        conf = [word for path in (*rules, TESTS / "corpus/keep/dontoptimize.pro")
+                for word in ("--pg-conf", path)]
         yield size, Job([apk], {"min_api": 28, "trust_lib": True, "full_mode": True}, rules, [library]), \
             lambda: run(*peer_command("R8", "--release", "--min-api", 28, "--lib", library, *conf, "--output",
                                       folder / "peer.zip", code))
@@ -132,7 +134,8 @@ def main():
                 theirs = timed(run_peer)[1] if with_peers else float("nan")
                 megabytes = sum(path.stat().st_size for path in job.inputs) / 1e6
                 rows.append([title, size, megabytes, floor, *ours, peer, theirs, theirs / ours[0]])
-    print_table("Milliseconds", ["Job", "Input", "MB", "Floor", *INTERFACES, "Peer", "Its time", "Times faster"],
+    print_table("Milliseconds",
+                ["Job", "Input", "MB", "Floor", *INTERFACES, "Peer", "Its time", "Times faster"],
                 rows)
     plot(rows, ROOT / "build/benchmarks.png")
     print("\nThe plot is in build/benchmarks.png")

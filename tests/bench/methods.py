@@ -44,7 +44,8 @@ def round_trip_us(rpc, method, params, runs):
 def single_methods(rpc):
     rows = []
     for name, params in ONE_METHOD.items():
-        hello, one = round_trip_us(rpc, "hello", {}, 3000), round_trip_us(rpc, "optimize_methods", params, 3000)
+        hello, one = round_trip_us(rpc, "hello", {}, 3000), round_trip_us(rpc, "optimize_methods", params,
+                                                                          3000)
         rows.append([name, hello, one, one / hello])
     print_table("One method, microseconds", ["Format", "hello", "optimize_methods", "Ratio"], rows)
 
@@ -58,7 +59,8 @@ def batches(rpc, folder):
         whole = round_trip_us(rpc, "optimize", {"inputs": [{"name": "a", "data": dex}],
                                                 "options": {"no_cache": True}}, 9)
         batch = round_trip_us(rpc, "optimize_methods", {"format": "dex", "methods": methods}, 9)
-        rows.append([name, f"{len(methods):,}", *(f"{1000 * us / len(methods):.0f}" for us in (whole, batch))])
+        rows.append([name, f"{len(methods):,}",
+                     *(f"{1000 * us / len(methods):.0f}" for us in (whole, batch))])
     print_table("Nanoseconds for each method of classes.dex", ["App", "Methods", "Whole file", "Batch"], rows)
 
 
@@ -85,7 +87,8 @@ def under_load(daemon, folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, Daemon("--workers", 2) as running, running.connect() as link:
+    with tempfile.TemporaryDirectory() as scratch, Daemon("--workers",
+                                                          2) as running, running.connect() as link:
         single_methods(link)
         batches(link, Path(scratch))
         under_load(running, Path(scratch))

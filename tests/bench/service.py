@@ -23,7 +23,8 @@ def growth(folder):
                        daemon.address]
             fresh = median_runs({"": [*command, "--no-cache"]}, 7, clear)[""][0]
             peak = daemon.memory_kib() / 1024
-            rows.append([f"espresso, {times} times" if times > 1 else "espresso", app.stat().st_size / 1e6, fresh,
+            rows.append([f"espresso, {times} times"
+                         if times > 1 else "espresso", app.stat().st_size / 1e6, fresh,
                          peak, median_runs({"": command}, 7, clear)[""][0],
                          min(moving_ms([app], [folder / "out.zip"]) for _ in range(3))])
     print_table("Folding uncompressed dex",
@@ -35,7 +36,8 @@ def rebuilds(folder):
         entries = {name: archive.read(name) for name in archive.namelist()}
     loose, tokens, rows = folder / "loose", write_tokens(folder), []
     loose.mkdir()
-    for kind, source, is_local in (("APK, remote", folder / "app.apk", False), ("Folder of dex, local", loose, True)):
+    for kind, source, is_local in (("APK, remote", folder / "app.apk", False),
+                                   ("Folder of dex, local", loose, True)):
         rows.append([kind])
         with RemoteDaemon(tokens) as daemon:
             for edit in ("First", "Another", "Another"):
@@ -46,7 +48,8 @@ def rebuilds(folder):
                     run(BIN / "winnow", "optimize", source, "-o", f"{folder}/out/", "--server", relay.address,
                         "--token-file", tokens)
                 rows[-1].append(relay.bytes_sent / 1000)
-    print_table("Kilobytes sent for espresso", ["Input", "First build", "One small dex changed", "Unchanged"], rows)
+    print_table("Kilobytes sent for espresso", ["Input", "First build", "One small dex changed", "Unchanged"],
+                rows)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@ import re
 
 import pytest
 
-from support.android import assemble, check_on_art, class_text, disassemble, method_text, methods_of, write_zip
-from support.shaking import (DEBUG_MARKER, KEEP_MAIN, create, empty, interface, main_class, plain_class, shake)
+from support.android import (assemble, check_on_art, class_text, disassemble, method_text, methods_of,
+                             write_zip)
+from support.shaking import (DEBUG_MARKER, KEEP_MAIN, create, empty, interface, main_class, plain_class,
+                             shake)
 
 
 def interfaces_of(path, name):
@@ -21,7 +23,8 @@ def interfaces_of(path, name):
 def test_an_unused_interface_gives_way_to_its_own(tmp_path, extra, rule, expected):
     files = [assemble(main_class(create("C"), "instance-of v1, v0, LUsed;", extra),
                       plain_class("C", implements=["LUnused;", "LUsed;"])),
-             assemble(interface("Used"), interface("Unused", implements=["LUsed;", "Ljava/io/Serializable;"]))]
+             assemble(interface("Used"),
+                      interface("Unused", implements=["LUsed;", "Ljava/io/Serializable;"]))]
     before = write_zip(tmp_path / "in.zip", {"classes.dex": files[0].read_bytes(),
                                              "classes2.dex": files[1].read_bytes()})
     kept = shake(tmp_path, before, KEEP_MAIN + rule, output="out.zip")["kept"]

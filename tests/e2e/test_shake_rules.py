@@ -27,7 +27,7 @@ def dex():
 
 
 IDLE = "a/Idle a/Shape"
-DEEP = f"a/b/Deep a/b/Deep.<init> a/Idle a/Idle.<init>"
+DEEP = "a/b/Deep a/b/Deep.<init> a/Idle a/Idle.<init>"
 
 
 @pytest.mark.parametrize("rule, extra", [

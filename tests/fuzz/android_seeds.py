@@ -7,6 +7,7 @@ import zlib
 from support.android import assemble, assemble_folder, class_text, compiled_apk, method_text
 from support.product import TESTS, cached, run
 from support.random_dex import random_program
+from support.shaking import DEBUG_MARKER, create, interface, plain_class
 
 MANIFEST = """<manifest xmlns:android="http://schemas.android.com/apk/res/android" package="sample.app">
   <uses-sdk android:minSdkVersion="26"/>
@@ -64,6 +65,15 @@ def dex_fixtures(hiddenapi=True):
     everything = assemble(text if hiddenapi else re.sub(r" (\w+list[\w-]*|[\w-]+-api)(?= )", "", text),
                           api=29)
     return [assemble_folder(TESTS / "sample"), everything, assemble(*random_program(seed=3, count=5), api=19)]
+
+
+def debug_build():
+    """With padding, an unused interface, and a class without objects."""
+    main = method_text("main()V", f"{create('C')} | instance-of v1, v0, LAbsent; | if-eqz v1, :end | nop"
+                       " | const/4 v2, 1 | :end | invoke-static {v1, v1}, LC0;->m1(II)I | return-void")
+    return assemble(DEBUG_MARKER, class_text("La/Main;", main), plain_class("C", implements=["LI;"]),
+                    interface("I", implements=["Ljava/lang/Cloneable;"]), plain_class("Absent"),
+                    *random_program(seed=4, count=2))
 
 
 def sample():

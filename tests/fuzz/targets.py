@@ -98,8 +98,8 @@ def entries_fuzzed(package, *names):
 
 @target
 def dex_shaken():
-    return (shaken({"classes.dex": FUZZ}, {"explain": True, "with_graph": True}),
-            [path.read_bytes() for path in dex_fixtures(hiddenapi=False)])
+    return (shaken({"classes.dex": FUZZ}, {"explain": True, "with_graph": True, "min_api": 24}),
+            [path.read_bytes() for path in (*dex_fixtures(hiddenapi=False), android_seeds.debug_build())])
 
 
 @target

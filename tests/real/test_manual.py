@@ -11,7 +11,8 @@ from support.dotnet_sdk import sdk
 from support.product import BIN, ROOT, run
 from support.service import TOKENS, RemoteDaemon, haproxy, make_certificate, write_tokens
 
-PAGES = [path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```sh" in path.read_text()]
+PAGES = [path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+         if "```sh" in path.read_text()]
 # These install, set up the machine or the launcher, or are what runs this test.
 RUN_BY_OTHER_TESTS = r"\./dev |sudo |cp systemd/|systemctl |WINNOW_CERTIFICATE=|cmake |\(cd build/|make CC="
 REMOTE = "tls:winnow.example.com:7700"
@@ -67,4 +68,5 @@ def test_links_and_options_exist():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower(), (page, anchor)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower(), (page,
+                                                                                                   anchor)

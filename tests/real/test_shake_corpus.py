@@ -52,5 +52,6 @@ def test_an_app_comes_out_the_same_everywhere(tmp_path):
     expected = output.read_bytes()
     for workers in (1, 8):
         with Daemon("--workers", workers) as daemon:
-            winnow("optimize", apk, "-o", output, *shake_options("espresso", "compat"), "--server", daemon.address)
+            winnow("optimize", apk, "-o", output, *shake_options("espresso", "compat"), "--server",
+                   daemon.address)
         assert output.read_bytes() == expected

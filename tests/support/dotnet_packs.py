@@ -32,7 +32,8 @@ def offline_packs(tools):
     def build(folder):
         version = tools.framework.name
         runtime = [*tools.framework.glob("*.dll"), *tools.framework.glob("*.so")]
-        write_package(folder, "Microsoft.NETCore.App.Runtime.linux-x64", version, runtime_pack(tools, runtime))
+        write_package(folder, "Microsoft.NETCore.App.Runtime.linux-x64", version,
+                      runtime_pack(tools, runtime))
         write_package(folder, "Microsoft.AspNetCore.App.Runtime.linux-x64", version, runtime_pack(tools, []))
         write_package(folder, "Microsoft.NETCore.App.Crossgen2.linux-x64", version,
                       {"tools/crossgen2": CROSSGEN})

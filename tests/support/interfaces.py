@@ -43,7 +43,8 @@ class Interfaces(contextlib.ExitStack):
         self.port, _ = self.enter_context(haproxy(certificate, self.daemon, self.daemon))
         self.rpc = self.enter_context(self.daemon.connect())
         self.worker = self.enter_context(subprocess.Popen(
-            [BIN / "winnow", "--persistent_worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+            [BIN / "winnow", "--persistent_worker"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            text=True))
         self.digests = {}
 
     def command(self, job, output, *options):
