@@ -60,8 +60,10 @@ def shake_row(name, stored, out):
 def program_row(name, stored, out):
     """ProGuard reads only class files, so it gets those that the dex was made from."""
     rules = [f"@{path}" for path in (*rule_options(name)[1::2], TESTS / "corpus/keep/dontoptimize.pro")]
-    proguard, _ = time_command(["proguard", *rules, "-dontpreverify", "-injars", corpus() / name / "in.jar",
-                                "-libraryjars", library_of(name), "-outjars", out.with_name(f"{name}.jar")])
+    # Rhino overflows the stack that Debian's launcher gives it.
+    proguard, _ = time_command([
+        "java", "-Xss64m", "-jar", "/usr/share/java/proguard.jar", *rules, "-dontpreverify", "-libraryjars",
+        library_of(name), "-injars", corpus() / name / "in.jar", "-outjars", out.with_name(f"{name}.jar")])
     with Daemon() as daemon:
         ms = milliseconds({"": command(daemon, "optimize", corpus() / name / "dex.zip", "-o", out,
                                        *shake_options(name, "compat"))})[""]

@@ -31,15 +31,15 @@ def folding(folder):
     def stored(name, times=1):
         return multiplied_app(corpus() / name / "dex.zip", folder / f"{name}{times}.zip", times)
 
-    for size, code in (("tiny", assemble_folder(TESTS / "sample")), ("usual", stored("settings")),
-                       ("10 times", stored("settings", 10)), ("untuned", stored("uiautomator"))):
+    for size, code in (("tiny", assemble_folder(TESTS / "sample")), ("usual", stored("apidemos")),
+                       ("10 times", stored("apidemos", 10)), ("untuned", stored("uiautomator"))):
         yield size, Job([code], {"min_api": 28}), lambda: run(*peer_command(
             "D8", "--release", "--min-api", 28, "--output", folder / "peer.zip", code))
 
 
 def tenfold_app(folder):
-    """Settings with nine more copies of its code, and rules for each."""
-    apk, rules = corpus() / "settings/app.apk", rule_options("settings")[1::2]
+    """ApiDemos with nine more copies of its code, and rules for each."""
+    apk, rules = corpus() / "apidemos/app.apk", rule_options("apidemos")[1::2]
     with zipfile.ZipFile(apk) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()}
     write_zip(folder / "ten.apk", entries | dex_files(multiplied_app(apk, folder / "ten.zip", 10)))
@@ -53,10 +53,10 @@ def shaking(folder):
     (folder / "tiny.pro").write_text("-dontobfuscate\n-dontwarn **\n-keep class sample.Main { *; }")
     apps = {"tiny": (with_entries(compiled_apk(MANIFEST), folder / "tiny.apk", sample),
                      [folder / "tiny.pro"]),
-            "usual": (corpus() / "settings/app.apk", rule_options("settings")[1::2]),
+            "usual": (corpus() / "apidemos/app.apk", rule_options("apidemos")[1::2]),
             "10 times": tenfold_app(folder),
             "untuned": (corpus() / "uiautomator/app.apk", rule_options("uiautomator")[1::2])}
-    library = library_of("settings")
+    library = library_of("apidemos")
     for size, (apk, rules) in apps.items():
         code = write_zip(folder / "code.zip", dex_files(apk), zipfile.ZIP_STORED)
         conf = [word for path in (*rules, TESTS / "corpus/keep/dontoptimize.pro")

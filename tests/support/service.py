@@ -272,7 +272,7 @@ def one_method_latencies(daemon, count, pause=0.001):
 def multiplied_app(app, path, times):
     """An archive with `times` copies of each dex file, whose classes have packages of their own."""
     def renamed(dex, copy):
-        for package in (b"androidx", b"com", b"org", b"io", b"net", b"kotlin", b"kotlinx", b"fi", b"junit"):
+        for package in b"androidx android/support com org io net kotlin kotlinx fi junit _COROUTINE".split():
             # The digits follow the slash in ASCII, so the strings stay sorted. An L after a NUL is a length.
             dex = re.sub(rb"L(?<!\0L)%s/" % package, b"L%s%c" % (package, ord("/") + copy), dex)
         return resealed(dex)
