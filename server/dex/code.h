@@ -62,8 +62,7 @@ enum {
     DEX_MAY_HAVE_DEAD_CODE = 1 << 1,
     DEX_HAS_INSTANCE_OF = 1 << 2,
     DEX_HAS_NOP = 1 << 3,
-    DEX_NOTHING_TO_FOLD = 1 << 4, // learned later, by the search for constant methods
-    DEX_FROZEN = 1 << 5,          // no pass may analyze or change it
+    DEX_FROZEN = 1 << 4, // no pass may analyze or change it
 };
 
 typedef struct {
@@ -73,6 +72,7 @@ typedef struct {
     atomic_uint method; // its method id; DEX_NO_METHOD or DEX_SHARED_CODE otherwise
     uint8_t traits;
     uint8_t log_level;                        // its calls to android.util.Log up to this level go
+    bool has_nothing_to_fold;                 // learned by the search for constant methods
     const struct dex_finished_code *finished; // until it is assembled again
 } dex_code;
 

@@ -3,14 +3,16 @@
 #include "dex/prospects.h"
 #include "dex/resolve.h"
 
-void dex_find_constants(task *t, dex_program *program, bool only_api_level) {
+void dex_find_constants(task *t, dex_program *program, bool only_api_level, bool settles_all) {
     phase_begin(t, "constant fields");
     dex_find_constant_fields(t, program, only_api_level);
     phase_end(t);
     if (only_api_level)
         return;
     phase_begin(t, "constant methods");
-    dex_find_constant_methods(t, program);
+    index_vector open = dex_find_open_results(t, program);
+    if (settles_all)
+        dex_settle_results(t, program, open);
     phase_end(t);
 }
 

@@ -7,10 +7,14 @@
 #include "dex/resolve.h"
 
 // Fills the constants of every file's scope. Each step is a phase. With `only_api_level`, nothing
-// is taken from the program's own definitions.
-void dex_find_constants(task *t, dex_program *program, bool only_api_level);
+// is taken from the program's own definitions. Without `settles_all`, methods are left open.
+void dex_find_constants(task *t, dex_program *program, bool only_api_level, bool settles_all);
 void dex_find_constant_fields(task *t, dex_program *program, bool only_api_level);
-void dex_find_constant_methods(task *t, dex_program *program);
+
+// Gives a slot to each method whose result is used, and lists those in scratch memory. A result
+// stays open, and counts as unknown, until it is settled.
+index_vector dex_find_open_results(task *t, dex_program *program);
+void dex_settle_results(task *t, dex_program *program, index_vector slots);
 
 // Whether every call that resolves to this method runs this method.
 static inline bool dex_is_never_overridden(const dex_class *holder, const dex_member *method) {

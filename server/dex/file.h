@@ -165,8 +165,11 @@ typedef struct dex_program {
     dex_class *classes; // likewise
     uint32_t class_count;
     hash_table class_numbers; // by descriptor
-    uint32_t min_api;         // 0 if unknown
-    bool has_mapping;         // its compiler wrote a mapping file for it
+    // By slot, for the search for constant methods.
+    const dex_constant **returns;
+    uint32_t *search_numbers;
+    uint32_t min_api; // 0 if unknown
+    bool has_mapping; // its compiler wrote a mapping file for it
     bool is_debug_build;
     bool is_reachability_sensitive; // a value that nothing reads may keep an object alive
     atomic_bool has_shared_code;

@@ -12,7 +12,8 @@ typedef enum {
     DEX_WRITES_FIELD, // a field id; the write could go if nothing reads the field
     DEX_WRITES_STATIC_FIELD,
     DEX_REFLECTS,
-    DEX_USES_ID, // plus a dex_id_kind; `value` is the index
+    DEX_AWAITS_RESULT, // a slot; the method has no other findings yet
+    DEX_USES_ID,       // plus a dex_id_kind; `value` is the index
 } dex_finding_kind;
 
 struct dex_finding {

@@ -94,10 +94,18 @@ void dex_fold_anyway(task *t, dex_code *code) {
     t->work += body->count + body->cases.count;
 }
 
-void dex_fold(task *t, dex_code *code) {
+bool dex_try_fold(task *t, dex_code *code, index_vector *open) {
     bool may_change = code->traits & DEX_HAS_BRANCH || code->scope->assumed_fields ||
                       code->scope->assumed_methods;
-    if (may_change && !(code->traits & (DEX_FROZEN | DEX_NOTHING_TO_FOLD)) &&
-        dex_scan_prospects(t, code, NULL).branch)
-        dex_fold_anyway(t, code);
+    if (!may_change || code->traits & DEX_FROZEN || code->has_nothing_to_fold ||
+        !dex_scan_prospects(t, code, open).branch)
+        return true;
+    if (open && open->count)
+        return false;
+    dex_fold_anyway(t, code);
+    return true;
+}
+
+void dex_fold(task *t, dex_code *code) {
+    dex_try_fold(t, code, NULL);
 }

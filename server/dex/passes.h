@@ -5,6 +5,8 @@
 
 void dex_fold(task *t, dex_code *code);
 void dex_fold_anyway(task *t, dex_code *code); // without first asking whether it could pay
+// If folding depends on results that are not settled, lists their slots instead, and gives false.
+bool dex_try_fold(task *t, dex_code *code, index_vector *open);
 void dex_remove_unreachable(task *t, dex_code *code);
 
 // Edits and assembles in scratch memory, so `code` has to be a copy that goes with it.

@@ -5,6 +5,7 @@
 #include "base/spread.h"
 #include "dex/constants.h"
 #include "dex/describe.h"
+#include "dex/prospects.h"
 
 enum { METHODS_PER_CLAIM = 8 };
 
@@ -225,12 +226,21 @@ static void apply_site(dex_tracer *tracer, site found) {
         pin_inherited(tracer, found, cause);
 }
 
+// A name may come from a method that returns a constant.
+static void settle_results(task *t, const dex_tracer *tracer) {
+    index_vector open = {0};
+    for (uint32_t i = 0; i < tracer->reflective_methods.count; i++)
+        dex_scan_prospects(t, dex_traced(tracer, tracer->reflective_methods.items[i])->code, &open);
+    dex_settle_results(t, tracer->model->program, open);
+}
+
 void dex_follow_reflection(shake_graph *g) {
     dex_tracer *tracer = (dex_tracer *)g;
     task *t = g->task;
     uint32_t count = tracer->reflective_methods.count;
     uint32_t claims = (count + METHODS_PER_CLAIM - 1) / METHODS_PER_CLAIM;
     arena_mark mark = arena_here(&t->scratch);
+    settle_results(t, tracer);
     search s = {tracer, ARENA_ZEROS(&t->scratch, site_vector, claims)};
     task_spread_ranges(t, count, METHODS_PER_CLAIM, find_sites_in_range, &s);
     tracer->reflective_methods.count = 0;

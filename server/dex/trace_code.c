@@ -1,9 +1,11 @@
 // Traces the methods that become live. Each is folded first, so that a dead branch keeps nothing
 // alive and a dead method is never analyzed. While the workers fold and scan one batch, the leader
-// marks the graph with what they found in the last, in one fixed order.
+// marks the graph with what they found in the last, in one fixed order. A method whose branches
+// depend on the results of others waits until there is nothing else to do; those are then settled.
 #include "dex/findings.h"
 
 #include "base/spread.h"
+#include "dex/constants.h"
 #include "dex/passes.h"
 
 enum { METHODS_PER_CLAIM = 16, LARGEST_BATCH = 512 };
@@ -14,12 +16,29 @@ void dex_queue_method(dex_tracer *tracer, uint32_t method) {
     VECTOR_PUSH(&tracer->graph.task->keep, *queue, method);
 }
 
-static void rewrite(task *t, const dex_tracer *tracer, dex_code *code) {
-    if (tracer->folds)
-        dex_fold(t, code);
+// Returns the slots of the results that have to be settled first, if any.
+static index_vector rewrite(task *t, const dex_tracer *tracer, dex_code *code) {
+    index_vector open = {0};
+    if (tracer->folds && !dex_try_fold(t, code, &open))
+        return open;
     if (tracer->removes_unreachable)
         dex_remove_unreachable(t, code);
     dex_assemble(t, code);
+    return (index_vector){0};
+}
+
+static void scan_method(task *t, const dex_tracer *tracer, dex_traced_method *method) {
+    index_vector open = {0};
+    if (method->code->method != DEX_SHARED_CODE)
+        open = rewrite(t, tracer, method->code);
+    if (!open.count) {
+        dex_list_findings(t, tracer, method);
+        return;
+    }
+    dex_finding *awaited = ARENA_ARRAY(&t->keep, dex_finding, open.count);
+    for (uint32_t i = 0; i < open.count; i++)
+        awaited[i] = (dex_finding){DEX_AWAITS_RESULT, open.items[i]};
+    *method = (dex_traced_method){method->method, open.count, NULL, awaited};
 }
 
 typedef struct {
@@ -38,19 +57,20 @@ static void scan_methods(task *t, void *context, uint32_t begin, uint32_t end) {
         if (b->methods[i].code)
             dex_fetch_code(b->methods[i].code);
     for (dex_traced_method *method = b->methods + begin; method < b->methods + end; method++) {
-        if (!method->code)
-            continue;
-        if (method->code->method != DEX_SHARED_CODE)
-            rewrite(t, b->tracer, method->code);
-        dex_list_findings(t, b->tracer, method);
+        if (method->code)
+            scan_method(t, b->tracer, method);
         arena_rewind(&t->scratch, mark);
     }
+}
+
+static void add_once(task *t, index_vector *methods, uint32_t method) {
+    if (!methods->count || methods->items[methods->count - 1] != method)
+        VECTOR_PUSH(&t->keep, *methods, method);
 }
 
 static void apply_finding(dex_use *use, uint32_t method, dex_finding found) {
     dex_tracer *tracer = use->tracer;
     shake_graph *g = &tracer->graph;
-    index_vector *reflective = &tracer->reflective_methods;
     switch (found.kind) {
     case DEX_MARKS:
         shake_mark(g, found.value, use->cause);
@@ -74,8 +94,11 @@ static void apply_finding(dex_use *use, uint32_t method, dex_finding found) {
                         found.kind == DEX_WRITES_STATIC_FIELD, NO_INDEX});
         break;
     case DEX_REFLECTS:
-        if (!reflective->count || reflective->items[reflective->count - 1] != method)
-            VECTOR_PUSH(&g->task->keep, *reflective, method);
+        add_once(g->task, &tracer->reflective_methods, method);
+        break;
+    case DEX_AWAITS_RESULT:
+        add_once(g->task, &tracer->waiting_methods, method);
+        VECTOR_PUSH(&g->task->keep, tracer->awaited_results, found.value);
         break;
     default:
         dex_trace_id(use, found.kind == DEX_TESTS_TYPE ? DEX_TYPE_ID : found.kind - DEX_USES_ID,
@@ -110,9 +133,19 @@ static void rewrite_if_shared(dex_tracer *tracer, uint32_t method) {
     if (!code || code->method != DEX_SHARED_CODE)
         return;
     bool *is_rewritten = &tracer->code_is_rewritten[code - tracer->model->program->codes];
-    if (!*is_rewritten)
-        rewrite(tracer->graph.task, tracer, code);
+    task *t = tracer->graph.task;
+    for (index_vector open; !*is_rewritten && (open = rewrite(t, tracer, code)).count;)
+        dex_settle_results(t, tracer->model->program, open);
     *is_rewritten = true;
+}
+
+static void resume_waiting_methods(dex_tracer *tracer) {
+    dex_settle_results(tracer->graph.task, tracer->model->program, tracer->awaited_results);
+    tracer->awaited_results.count = 0;
+    while (tracer->waiting_methods.count) {
+        uint32_t method = VECTOR_POP(tracer->waiting_methods);
+        VECTOR_PUSH(&tracer->graph.task->keep, tracer->new_methods, method);
+    }
 }
 
 static void trace_batch(dex_tracer *tracer) {
@@ -139,6 +172,8 @@ void dex_trace_methods(shake_graph *g) {
     while (g->queue.count || tracer->new_methods.count || tracer->scanned_methods.count) {
         task_check_cancelled(g->task);
         trace_batch(tracer);
+        if (!tracer->new_methods.count && !tracer->scanned_methods.count)
+            resume_waiting_methods(tracer);
         arena_rewind(&g->task->scratch, mark);
     }
 }

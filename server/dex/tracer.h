@@ -33,7 +33,7 @@ typedef struct dex_finding dex_finding;
 
 typedef struct {
     uint32_t method, finding_count;
-    dex_code *code; // or NULL
+    dex_code *code; // NULL if it has none, or had to wait and comes again later
     const dex_finding *findings;
 } dex_traced_method;
 
@@ -52,6 +52,7 @@ typedef struct {
 
     // What each stage has yet to look at.
     index_vector new_methods, scanned_methods, reflective_methods, annotated_items;
+    index_vector waiting_methods, awaited_results; // for folding, and the slots of what they use
     VECTOR(dex_field_write) new_writes;
 
     // By class.

@@ -53,7 +53,7 @@ static void optimize(task *t, file_group inputs, const winnow_optimize_request *
     }
     // R8, too, decides API level checks under -dontoptimize.
     if (has_pass(passes, PASS_FOLD))
-        dex_find_constants(t, program, s && s->rules.dont_optimize);
+        dex_find_constants(t, program, s && s->rules.dont_optimize, !shakes);
     if (!shakes) {
         android_rewrite_code(t, program->codes, program->code_count, passes);
         android_pack(t, &unpacked, program, dex_write_program(t, program), NULL, outputs);

@@ -12,7 +12,7 @@ from support.floor import floor_ms
 from support.product import BIN, TESTS, Daemon, run
 from support.timing import median_runs, print_table, time_command
 
-RUNS, WARM_RUNS = 21, 10
+RUNS, WARM_RUNS = 15, 10
 
 
 def command(daemon, *arguments):
@@ -33,10 +33,10 @@ def at_each_worker_count(*arguments):
         return ms["two"], [ms["alone"], f"{gain:.2f}", f"{2 / gain - 1:.0%}", two.memory_kib() / 1024]
 
 
-def fold_row(name, stored, out):
+def fold_rows(name, stored, out):
     d8, d8_memory = time_command(peer_command("D8", "--release", "--min-api", 26, "--output", out, stored))
     ms, rest = at_each_worker_count("optimize", stored, "-o", out, "--min-api", 26)
-    return [name, d8, ms, d8 / ms, floor_ms([stored], [out]), *rest, d8_memory]
+    yield [name, d8, ms, d8 / ms, floor_ms([stored], [out]), *rest, d8_memory]
 
 
 def print_overhead(out):
@@ -47,17 +47,21 @@ def print_overhead(out):
     print_table("the sample app, through a daemon", ["Command", "ms"], ms.items())
 
 
-def shake_row(name, stored, out):
-    arguments = r8_arguments(name, "full", stored, out)
+def shake_rows(name, stored, out):
+    """R8 is timed on the deflated form, and always deflates its output."""
+    deflated = corpus() / name / "dex.zip"
+    arguments = r8_arguments(name, "full", deflated, out)
     cold, r8_memory = time_command(peer_command("R8", *arguments))
     printed = run("java", f"-Druns={WARM_RUNS}", "-cp", corpus() / "r8.jar", TESTS / "bench/WarmR8.java",
                   *arguments)
     warm = min(float(line.split()[1]) for line in printed.stdout.splitlines() if line.startswith("ms "))
-    ms, rest = at_each_worker_count("optimize", stored, "-o", out, *shake_options(name, "full"))
-    return [name, cold, warm, ms, cold / ms, warm / ms, floor_ms([stored], [out]), *rest, r8_memory]
+    for form, code in (("deflated", deflated), ("stored", stored)):
+        ms, rest = at_each_worker_count("optimize", code, "-o", out, *shake_options(name, "full"))
+        yield [f"{name}, {form}", cold, warm, ms, cold / ms, warm / ms, floor_ms([code], [out]), *rest,
+               r8_memory]
 
 
-def program_row(name, stored, out):
+def program_rows(name, stored, out):
     """ProGuard reads only class files, so it gets those that the dex was made from."""
     rules = [f"@{path}" for path in (*rule_options(name)[1::2], TESTS / "corpus/keep/dontoptimize.pro")]
     # Rhino overflows the stack that Debian's launcher gives it.
@@ -67,10 +71,10 @@ def program_row(name, stored, out):
     with Daemon() as daemon:
         ms = milliseconds({"": command(daemon, "optimize", corpus() / name / "dex.zip", "-o", out,
                                        *shake_options(name, "compat"))})[""]
-    return [name, proguard, ms, proguard / ms]
+    yield [name, proguard, ms, proguard / ms]
 
 
-def package_row(name, stored, out):
+def package_rows(name, stored, out):
     apk = corpus() / name / "app.apk"
     with zipfile.ZipFile(apk) as archive:
         alone = write_zip(out.with_name("alone.zip"), dex_files(apk),
@@ -84,18 +88,18 @@ def package_row(name, stored, out):
             "html": command(daemon, "optimize", apk, "-o", out, "--html", out.with_suffix(".html"),
                             *options)})
     floor = floor_ms([apk], [out])
-    return [name, ms["apk"], floor, ms["apk"] / floor,
-            *(f"{ms[a] / ms[b]:.2f}" for a, b in (("apk", "dex"), ("why", "apk"), ("html", "apk")))]
+    yield [name, ms["apk"], floor, ms["apk"] / floor,
+           *(f"{ms[a] / ms[b]:.2f}" for a, b in (("apk", "dex"), ("why", "apk"), ("html", "apk")))]
 
 
 WORKERS = ["In process", "2 workers / 1", "Serial", "MiB"]
 TABLES = {
-    "fold": (fold_row, APPS, ["App", "D8", "winnow", "Times faster", "Floor", *WORKERS, "D8's MiB"]),
-    "shake": (shake_row, APPS, ["App", "Cold R8", "Warm R8", "winnow", "Times faster, cold", "Warm", "Floor",
-                                *WORKERS, "R8's MiB"]),
-    "package": (package_row, APPS,
+    "fold": (fold_rows, APPS, ["App", "D8", "winnow", "Times faster", "Floor", *WORKERS, "D8's MiB"]),
+    "shake": (shake_rows, APPS, ["App", "Cold R8", "Warm R8", "winnow", "Times faster, cold", "Warm", "Floor",
+                                 *WORKERS, "R8's MiB"]),
+    "package": (package_rows, APPS,
                 ["App", "APK", "Floor", "APK / floor", "APK / dex", "why / APK", "--html / APK"]),
-    "programs": (program_row, PROGRAMS, ["Program", "ProGuard", "winnow", "Times faster"]),
+    "programs": (program_rows, PROGRAMS, ["Program", "ProGuard", "winnow", "Times faster"]),
 }
 
 
@@ -106,11 +110,12 @@ def main():
         print_overhead(Path(scratch, "out.dex"))
         for title in os.environ.get("TABLES", ",".join(TABLES)).split(","):
             measure, names, header = TABLES[title]
-            rows = [measure(name, stored.get(name), Path(scratch, "out.zip")) for name in names]
+            rows = [row for name in names
+                    for row in measure(name, stored.get(name), Path(scratch, "out.zip"))]
             print_table(f"{title}, ms", header, rows)
-            if title == "shake":
-                print("\nGeometric means: {:.0f} cold, {:.0f} warm".format(
-                    *(statistics.geometric_mean(row[column] for row in rows) for column in (4, 5))))
+            for first, form in enumerate(["deflated", "stored"] * (title == "shake")):
+                cold, warm = (statistics.geometric_mean(row[at] for row in rows[first::2]) for at in (4, 5))
+                print(f"Geometric means, {form}: {cold:.0f} cold, {warm:.0f} warm")
 
 
 if __name__ == "__main__":

@@ -88,6 +88,29 @@ def test_code_that_needs_an_object_of_a_class_without_any_is_dead(tmp_path, extr
     check_on_art(dex, tmp_path / "out.dex")
 
 
+def test_only_the_results_that_live_code_uses_are_worked_out(tmp_path):
+    def guarded(flag, name):
+        return (f"invoke-static {{}}, LF;->{flag}()Z | move-result v1 | if-eqz v1, :end | {create(name)} | :end")
+
+    flags = class_text("LF;", method_text("dead()V", guarded("unasked", "Guarded") + " | return-void"),
+                       method_text("outer()Z",
+                                   "invoke-static {}, LF;->inner()Z | move-result v0 | return v0"),
+                       *(method_text(f"{name}()Z", "const/4 v0, 0 | return v0")
+                         for name in ("inner", "unasked")))
+    report = shake(tmp_path, assemble(main_class(guarded("outer", "Guarded")), flags, plain_class("Guarded")),
+                   KEEP_MAIN)
+    assert report["kept"] == {"Main", "Main.main"} and report["counters"]["constant_methods"] == 2
+
+
+def test_reflection_follows_a_name_that_a_method_returns(tmp_path):
+    name = method_text("name()Ljava/lang/String;", 'const-string v0, "Named" | return-object v0')
+    dex = assemble(main_class("invoke-static {}, LF;->name()Ljava/lang/String;", "move-result-object v0",
+                              "invoke-static {v0}, Ljava/lang/Class;->"
+                              "forName(Ljava/lang/String;)Ljava/lang/Class;"),
+                   class_text("LF;", name), plain_class("Named"))
+    assert "Named" in shake(tmp_path, dex, KEEP_MAIN)["kept"]
+
+
 def test_a_rule_on_a_default_method_reaches_its_companion(tmp_path):
     dex = assemble(interface("I", abstract("run()V")),
                    class_text("LI$-CC;", empty("$default$run(LI;)V", "public static"),

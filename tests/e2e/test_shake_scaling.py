@@ -51,8 +51,19 @@ def wide_interface(n, folder):
             *map(implementer, range(n))], "", f"W{n - 1}.run"
 
 
+def chain_of_waiting_methods(n, folder):
+    def link(i):
+        body = (f"invoke-static {{}}, LK{i};->on()Z | move-result v0 | if-eqz v0, :end"
+                f" | invoke-static {{}}, LK{(i + 1) % n};->next()V | :end | return-void")
+        return plain_class(f"K{i}", method_text("next()V", body),
+                           method_text("on()Z", "const/4 v0, 1 | return v0"))
+
+    return [main_class("invoke-static {}, LK0;->next()V"), *map(link, range(n))], "", f"K{n - 1}.next"
+
+
 @pytest.mark.parametrize("shape", [a_condition_each, one_condition_for_all, match_as_a_field_type,
-                                   chain_of_conditions, deep_hierarchy, wide_interface])
+                                   chain_of_conditions, deep_hierarchy, wide_interface,
+                                   chain_of_waiting_methods])
 def test_work_is_linear(tmp_path, shape):
     reports = []
     for n in (250, 2000):
