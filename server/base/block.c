@@ -21,7 +21,7 @@ static uint8_t *take_spare_page(void) {
     pthread_mutex_lock(&spare.lock);
     uint8_t *page = spare.first;
     if (page) {
-        memcpy(&spare.first, page, sizeof page);
+        spare.first = *(uint8_t **)page;
         spare.size -= BLOCK_HUGE;
     }
     pthread_mutex_unlock(&spare.lock);
@@ -35,7 +35,7 @@ static void release_page(uint8_t *page) {
     pthread_mutex_lock(&spare.lock);
     bool kept = is_resident && spare.size < spare.limit;
     if (kept) {
-        memcpy(page, &spare.first, sizeof page);
+        *(uint8_t **)page = spare.first;
         spare.first = page;
         spare.size += BLOCK_HUGE;
     }

@@ -92,7 +92,8 @@ static inline dex_targets dex_targets_of(const dex_body *body, uint32_t i) {
     if (role != DEX_SWITCH)
         return (dex_targets){&instruction->target, role == DEX_GOTO || role == DEX_IF};
     uint32_t count = dex_switch_at(&body->view, instruction->pc).count;
-    return (dex_targets){count ? body->cases.items + instruction->target : NULL, count};
+    return (dex_targets){count ? body->cases.items + instruction->target : &instruction->target,
+                         count};
 }
 
 // Whether control can go on to the next instruction now. It passes over dead code, which may lie

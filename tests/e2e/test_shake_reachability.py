@@ -90,7 +90,8 @@ def test_code_that_needs_an_object_of_a_class_without_any_is_dead(tmp_path, extr
 
 def test_only_the_results_that_live_code_uses_are_worked_out(tmp_path):
     def guarded(flag, name):
-        return (f"invoke-static {{}}, LF;->{flag}()Z | move-result v1 | if-eqz v1, :end | {create(name)} | :end")
+        return (f"invoke-static {{}}, LF;->{flag}()Z | move-result v1 | if-eqz v1, :end"
+                f" | {create(name)} | :end")
 
     flags = class_text("LF;", method_text("dead()V", guarded("unasked", "Guarded") + " | return-void"),
                        method_text("outer()Z",
