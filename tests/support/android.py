@@ -95,9 +95,10 @@ def assert_verifies(dex):
 
 
 def write_zip(path, entries, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(path, "w", method) as archive:
+    """With fixed timestamps, as Android's tools write them."""
+    with zipfile.ZipFile(path, "w") as archive:
         for name, data in entries.items():
-            archive.writestr(name, data)
+            archive.writestr(zipfile.ZipInfo(name), data, method)
     return path
 
 
