@@ -1,6 +1,7 @@
 """The real apps and programs, their peers, and ART to run programs on."""
 import fcntl
 import functools
+import re
 import shutil
 import sys
 import tempfile
@@ -62,8 +63,10 @@ def shrunk_by_r8(name, mode):
 
 
 def run_on_art(class_path, *arguments, **options):
-    return run(sys.executable, TESTS / "oracles/art-run/art-run", "--d8", corpus() / "r8.jar",
+    done = run(sys.executable, TESTS / "oracles/art-run/art-run", "--d8", corpus() / "r8.jar",
                "-cp", ":".join(map(str, class_path)), *arguments, **options)
+    done.stderr = re.sub(r"\Aart-run: building .*\n", "", done.stderr)  # only its first run says so
+    return done
 
 
 def run_workload(name, code):
