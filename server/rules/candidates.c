@@ -1,9 +1,13 @@
 #include "rules/match.h"
 
+#include "base/spread.h"
+
 #include <stdlib.h>
 
 // A pass over all names is quicker than sorting them, this many times.
 enum { PREFIX_SEARCHES_BEFORE_SORTING = 24 };
+
+enum { MEMBERS_PER_CLAIM = 4096 };
 
 matcher *matcher_create(task *t, const shake_model *model, bool trusts_library) {
     matcher *m = ARENA_ZEROS(&t->keep, matcher, 1);
@@ -15,60 +19,72 @@ matcher *matcher_create(task *t, const shake_model *model, bool trusts_library) 
     return m;
 }
 
-static uint32_t key_number(task *t, item_index *index, bytes key) {
-    uint32_t number = table_find(&index->keys, key);
-    if (number == NO_INDEX) {
-        number =
-            table_intern(&index->keys, (bytes){arena_copy(&t->keep, key.data, key.size), key.size},
-                         index->first.count);
-        VECTOR_PUSH(&t->keep, index->first, NO_INDEX);
-    }
-    return number;
+static void add_to_index(task *t, item_index *index, uint32_t key, uint32_t item) {
+    uint32_t *first = &index->first[key & index->mask];
+    VECTOR_PUSH(&t->keep, index->entries, (index_entry){key, item, *first});
+    *first = index->entries.count - 1;
 }
 
-static void add_to_index(task *t, item_index *index, uint32_t number, uint32_t item) {
-    VECTOR_PUSH(&t->keep, index->next, index->first.items[number]);
-    index->first.items[number] = index->item.count;
-    VECTOR_PUSH(&t->keep, index->item, item);
-}
-
-static void index_item(matcher *m, item_index_kind kind, uint32_t item) {
-    task *t = m->task;
-    const shake_model *model = m->model;
+static void index_annotations(task *t, const shake_model *model, item_index *index) {
     arena_mark mark = arena_here(&t->scratch);
-    uint32_t member = item - model->classes.count;
-    item_index *index = &m->indexes[kind];
-    if (kind == BY_ANNOTATION) {
-        index_vector types = model->annotations(t, model, item);
+    for (uint32_t item = 0; item < model->classes.count + model->member_count; item++) {
+        bool may_have_any =
+            item < model->classes.count
+                ? shake_is_program(model, item)
+                : model->members[item - model->classes.count].traits & SHAKE_HAS_ANNOTATIONS;
+        index_vector types = may_have_any ? model->annotations(t, model, item) : (index_vector){0};
         for (uint32_t i = 0; i < types.count; i++)
             add_to_index(t, index, types.items[i], item);
-    } else if (kind == BY_MEMBER_NAME) {
-        add_to_index(t, index, key_number(t, index, model->member_text(t, model, member).name),
-                     item);
-    } else if (model->members[member].kind == SHAKE_FIELD) {
-        add_to_index(
-            t, index,
-            key_number(t, index, shake_type_text(t, model->member_text(t, model, member).type)),
-            item);
+        arena_rewind(&t->scratch, mark);
     }
-    arena_rewind(&t->scratch, mark);
+}
+
+static bool has_key(const shake_member *member, item_index_kind kind) {
+    return kind == BY_FIELD_TYPE ? member->kind == SHAKE_FIELD : shake_is_defined(member);
+}
+
+typedef struct {
+    const shake_model *model;
+    item_index_kind kind;
+    uint32_t *keys; // by member
+} keying;
+
+static void hash_members(task *t, void *context, uint32_t begin, uint32_t end) {
+    const keying *k = context;
+    arena_mark mark = arena_here(&t->scratch);
+    for (uint32_t member = begin; member < end; member++) {
+        if (!has_key(&k->model->members[member], k->kind))
+            continue;
+        shake_member_text text = k->model->member_text(t, k->model, member);
+        k->keys[member] = (uint32_t)hash_bytes(
+            k->kind == BY_MEMBER_NAME ? text.name : shake_type_text(t, text.type));
+        arena_rewind(&t->scratch, mark);
+    }
+}
+
+static void index_members(task *t, const shake_model *model, item_index_kind kind,
+                          item_index *index) {
+    keying k = {model, kind, ARENA_ARRAY(&t->scratch, uint32_t, model->member_count)};
+    task_spread_ranges(t, model->member_count, MEMBERS_PER_CLAIM, hash_members, &k);
+    VECTOR_RESERVE(&t->keep, index->entries, model->declaration_count);
+    for (uint32_t member = 0; member < model->member_count; member++)
+        if (has_key(&model->members[member], kind))
+            add_to_index(t, index, k.keys[member], model->classes.count + member);
 }
 
 static const item_index *index_for(matcher *m, item_index_kind kind) {
+    task *t = m->task;
     const shake_model *model = m->model;
     item_index *index = &m->indexes[kind];
-    if (index->keys.slots)
+    if (index->first)
         return index;
-    index->keys = table_create(&m->task->keep, 0);
-    if (kind == BY_ANNOTATION) // whose keys are class numbers
-        index->first.items = arena_no_indices(&m->task->keep, model->classes.count);
-    for (uint32_t class = 0; class < model->program_class_count && kind == BY_ANNOTATION; class ++)
-        index_item(m, kind, class);
-    for (uint32_t member = 0; member < model->member_count; member++)
-        if (shake_is_defined(&model->members[member]) &&
-            (kind != BY_ANNOTATION || model->members[member].traits & SHAKE_HAS_ANNOTATIONS))
-            index_item(m, kind, model->classes.count + member);
-    m->task->work += model->member_count;
+    index->mask = UINT32_MAX >> __builtin_clz(model->classes.count | model->member_count / 4 | 1);
+    index->first = arena_no_indices(&t->keep, (size_t)index->mask + 1);
+    if (kind == BY_ANNOTATION)
+        index_annotations(t, model, index);
+    else
+        index_members(t, model, kind, index);
+    t->work += model->member_count;
     return index;
 }
 
@@ -77,21 +93,22 @@ static void add_class(matcher *m, index_vector *classes, uint32_t class) {
         VECTOR_PUSH(&m->task->scratch, *classes, class);
 }
 
-static void add_indexed(matcher *m, index_vector *classes, item_index_kind kind, bytes key,
+static void add_indexed(matcher *m, index_vector *classes, item_index_kind kind, bytes text,
                         bool of_members) {
     const shake_model *model = m->model;
+    uint32_t key =
+        kind == BY_ANNOTATION ? shake_class_named(model, text) : (uint32_t)hash_bytes(text);
     // An annotation that nothing mentions is the usual case, and needs no index.
-    if (kind == BY_ANNOTATION && shake_class_named(model, key) == NO_INDEX)
+    if (kind == BY_ANNOTATION && key == NO_INDEX)
         return;
     const item_index *index = index_for(m, kind);
-    uint32_t number =
-        kind == BY_ANNOTATION ? shake_class_named(model, key) : table_find(&index->keys, key);
-    for (uint32_t at = number == NO_INDEX ? NO_INDEX : index->first.items[number]; at != NO_INDEX;
-         at = index->next.items[at]) {
-        uint32_t item = index->item.items[at];
-        if (of_members == (item >= model->classes.count))
+    for (uint32_t at = index->first[key & index->mask]; at != NO_INDEX; m->task->work++) {
+        index_entry entry = index->entries.items[at];
+        if (entry.key == key && of_members == (entry.item >= model->classes.count))
             add_class(m, classes,
-                      of_members ? model->members[item - model->classes.count].holder : item);
+                      of_members ? model->members[entry.item - model->classes.count].holder
+                                 : entry.item);
+        at = entry.next;
     }
 }
 

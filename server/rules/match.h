@@ -10,11 +10,15 @@
 
 typedef enum { BY_ANNOTATION, BY_FIELD_TYPE, BY_MEMBER_NAME, ITEM_INDEXES } item_index_kind;
 
-// The items that have each key, as lists. Built when first needed.
 typedef struct {
-    hash_table keys;
-    index_vector first;      // by key: an entry
-    index_vector item, next; // by entry
+    uint32_t key; // an annotation's class, or the hash of a name or type
+    uint32_t item, next;
+} index_entry;
+
+// Items by key, in chains. Built when first needed. Texts with one hash only add to the candidates.
+typedef struct {
+    uint32_t *first, mask;
+    VECTOR(index_entry) entries;
 } item_index;
 
 typedef struct {
