@@ -104,6 +104,7 @@ static void add_bundle_modules(task *t, package *p, bool is_base) {
 
 package package_open(task *t, const char *name, bytes data) {
     package p = {.zip = zip_open(t, name, data), .min_api = UINT32_MAX};
+    zip_check_names_are_distinct(t, &p.zip);
     const zip_entry *manifest = zip_find(&p.zip, "AndroidManifest.xml");
     bytes content = manifest ? zip_content(t, &p.zip, manifest, &t->scratch) : (bytes){NULL, 0};
     if (manifest && binary_xml_has_magic(content)) {

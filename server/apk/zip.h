@@ -28,10 +28,13 @@ typedef struct {
 
 bool zip_has_magic(bytes data);
 
-// Lists the entries, and fails on any that is encrypted, repeated, or overlaps another.
+// Lists the entries, and fails on any that is encrypted or overlaps another.
 zip_archive zip_open(task *t, const char *name, bytes data);
 
-// NULL if there is none.
+// For an archive that will run: runtimes disagree on which of two entries with one name counts.
+void zip_check_names_are_distinct(task *t, const zip_archive *archive);
+
+// The first of that name, or NULL.
 zip_entry *zip_find(const zip_archive *archive, const char *name);
 
 // Inflates the entry if need be, and checks its CRC. The result is in `memory`, or the archive.

@@ -116,17 +116,15 @@ static int compare_places(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-// Runtimes disagree on which of two such entries counts, and overlaps can multiply the work.
-static void check_entries_are_distinct(task *t, zip_archive *archive) {
+// Overlapping entries could multiply the work.
+static void index_entries(task *t, zip_archive *archive) {
     uint32_t count = archive->entries.count;
     archive->numbers = table_create(&t->keep, count);
     uint64_t inflated = 0;
     const zip_entry **by_place = ARENA_ARRAY(&t->scratch, const zip_entry *, count);
     for (uint32_t i = 0; i < count; i++) {
         const zip_entry *entry = by_place[i] = &archive->entries.items[i];
-        if (table_intern(&archive->numbers, bytes_of_text(entry->name), i) != i)
-            task_fail_at(t, archive->name, offset_of(archive, entry), "entry %s appears twice",
-                         entry->name);
+        table_intern(&archive->numbers, bytes_of_text(entry->name), i);
         if (entry->size > LARGEST_CONTENT || (inflated += entry->size) > LARGEST_TOTAL)
             task_fail_at(
                 t, archive->name, offset_of(archive, entry),
@@ -141,22 +139,43 @@ static void check_entries_are_distinct(task *t, zip_archive *archive) {
     t->work += count;
 }
 
-zip_archive zip_open(task *t, const char *name, bytes data) {
-    zip_archive archive = {.name = name, .data = data};
-    reader r = {&archive, 0, NULL};
+static void list_entries(task *t, zip_archive *archive) {
+    reader r = {archive, 0, NULL};
     zlib_filefunc64_def memory = {open_memory, read_memory, NULL,    tell_memory,
                                   seek_memory, succeed,     succeed, &r};
-    r.handle = unzOpen2_64(name, &memory);
+    r.handle = unzOpen2_64(archive->name, &memory);
     if (!r.handle)
-        task_fail_at(t, name, data.size,
+        task_fail_at(t, archive->name, archive->data.size,
                      "the archive is truncated or damaged: it has no directory");
     fault failure;
     bool listed = task_try(t, read_entries, &r, &failure);
     unzClose(r.handle);
     if (!listed)
         task_rethrow(t, &failure);
-    check_entries_are_distinct(t, &archive);
+}
+
+// minizip takes a directory at offset 0 for none, but an AAR without code has such a classes.jar.
+static bool is_empty(bytes data) {
+    static const char END_OF_NO_ENTRIES[20] = "PK\5\6";
+    return data.size >= sizeof END_OF_NO_ENTRIES + sizeof(uint16_t) &&
+           memcmp(data.data, END_OF_NO_ENTRIES, sizeof END_OF_NO_ENTRIES) == 0;
+}
+
+zip_archive zip_open(task *t, const char *name, bytes data) {
+    zip_archive archive = {.name = name, .data = data};
+    if (!is_empty(data))
+        list_entries(t, &archive);
+    index_entries(t, &archive);
     return archive;
+}
+
+void zip_check_names_are_distinct(task *t, const zip_archive *archive) {
+    for (uint32_t i = 0; archive->numbers.count < archive->entries.count; i++) {
+        const zip_entry *entry = &archive->entries.items[i];
+        if (zip_find(archive, entry->name) != entry)
+            task_fail_at(t, archive->name, offset_of(archive, entry), "entry %s appears twice",
+                         entry->name);
+    }
 }
 
 zip_entry *zip_find(const zip_archive *archive, const char *name) {

@@ -1,4 +1,6 @@
 """The rule language: what each directive keeps, and how rule files are read."""
+import zipfile
+
 import pytest
 
 from support.android import assemble, class_text, disassemble, method_text, methods_of, write_zip
@@ -120,6 +122,22 @@ def test_includes_resolve_against_their_file_and_reach_the_depfile(dex, tmp_path
 def test_rules_inside_a_library(dex, tmp_path, name, entry):
     library = write_zip(tmp_path / name, {entry: "-keep class a.Größe"})
     assert "a/Größe" in shake(tmp_path, dex, KEEP_MAIN, "--pg-conf", library)["kept"]
+
+
+def test_an_aar_without_code_has_an_empty_jar(dex, tmp_path):
+    empty = write_zip(tmp_path / "empty.jar", {})
+    aar = write_zip(tmp_path / "lib.aar",
+                    {"classes.jar": empty.read_bytes(), "proguard.txt": "-keep class a.Größe"})
+    options = ["--pg-conf", aar, "--pg-conf", empty, "--lib", aar, "--lib", empty]
+    assert "a/Größe" in shake(tmp_path, dex, KEEP_MAIN, *options)["kept"]
+    assert "holds no dex file" in winnow("optimize", empty, "-o", tmp_path / "out", status=1).stderr
+
+
+def test_a_merged_library_may_repeat_its_entries(dex, tmp_path):
+    jar = write_zip(tmp_path / "lib.jar", {"META-INF/proguard/lib.pro": "-keep class a.Größe"})
+    with pytest.warns(UserWarning, match="Duplicate name"), zipfile.ZipFile(jar, "a") as archive:
+        archive.writestr("META-INF/proguard/lib.pro", "-keep class a.Idle")
+    assert {"a/Größe", "a/Idle"} <= shake(tmp_path, dex, KEEP_MAIN, "--pg-conf", jar, "--lib", jar)["kept"]
 
 
 def test_renaming_gets_one_note_and_dontshrink_keeps_all(dex, tmp_path):
