@@ -116,15 +116,25 @@ static int compare_names(const FTSENT **a, const FTSENT **b) {
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
+// What an earlier run left in the folder must not come back as input.
+static bool is_output_folder(const invocation *run, const FTSENT *entry) {
+    struct stat output;
+    return entry->fts_info == FTS_D && entry->fts_level > 0 && run->line.output &&
+           stat(run->line.output, &output) == 0 && output.st_dev == entry->fts_statp->st_dev &&
+           output.st_ino == entry->fts_statp->st_ino;
+}
+
 static void add_walked_files(task *t, void *context) {
     listing *l = context;
     size_t name_at = 0;
-    for (const FTSENT *entry; (entry = fts_read(l->walk));) {
+    for (FTSENT *entry; (entry = fts_read(l->walk));) {
         errno = entry->fts_info == FTS_SLNONE ? ENOENT : entry->fts_errno;
         if (errno)
             fail_on_file(t, FAULT_INPUT, entry->fts_path, "read");
         if (entry->fts_level == 1)
             name_at = entry->fts_pathlen - entry->fts_namelen;
+        if (is_output_folder(l->run, entry))
+            fts_set(l->walk, entry, FTS_SKIP);
         if (entry->fts_info == FTS_F)
             add_file(l, entry->fts_path, name_at, true);
     }

@@ -73,6 +73,11 @@ static zip_entry read_entry(task *t, const reader *r, char *name) {
         task_fail_at(t, archive->name, at, "entry %s is encrypted", name);
     if (info.compression_method != ZIP_STORED && info.compression_method != ZIP_DEFLATED)
         task_fail_at(t, archive->name, at, "entry %s is neither stored nor deflated", name);
+    // minizip reads the zip64 directory, but on this platform not an entry's own zip64 fields.
+    if (info.uncompressed_size == UINT32_MAX || info.compressed_size == UINT32_MAX)
+        task_fail_at(t, archive->name, at,
+                     "entry %s has its size in a zip64 field; repack it without forcing zip64",
+                     name);
     if (unzOpenCurrentFile2(r->handle, NULL, NULL, 1) != UNZ_OK)
         task_fail_at(t, archive->name, at, "the header of entry %s does not match the directory",
                      name);

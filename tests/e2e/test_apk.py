@@ -79,6 +79,7 @@ def in_both_headers(data, local_offset, value):
     (lambda data: data[:-30], "truncated or damaged"),
     (lambda data: in_both_headers(data, 14, b"1234"), "entry classes.dex is damaged: its CRC is wrong"),
     (lambda data: in_both_headers(data, 22, b"\0\0\0\x70"), "declares 1792 MiB, past the limit"),
+    (lambda data: in_both_headers(data, 22, b"\xff" * 4), "its size in a zip64 field"),
     (lambda data: in_both_headers(data, 22, b"\x10\0\0\0"), "does not give its declared size"),
     (lambda data: in_both_headers(data, 18, b"\0\0\1\0"), "runs past the end"),
     (lambda data: in_both_headers(data, 6, b"\1"), "encrypted"),

@@ -117,6 +117,13 @@ def test_a_folder_gives_a_folder(app, expected, tmp_path):
     assert not (tmp_path / "other").exists()
 
 
+def test_an_output_folder_inside_the_input_is_not_read(app, expected, tmp_path):
+    (tmp_path / "classes.dex").write_bytes(app.read_bytes())
+    for _ in range(2):
+        assert not winnow("optimize", ".", "-o", "a/out", "--in-process", cwd=tmp_path).stderr
+    assert [path.read_bytes() for path in (tmp_path / "a").rglob("*.dex")] == [expected]
+
+
 def test_pipes_links_and_rewriting_in_place(app, expected, tmp_path):
     piped = subprocess.run([BIN / "winnow", "optimize", "/dev/stdin", "-o", "/dev/stdout"],
                            input=app.read_bytes(), capture_output=True, check=True)
