@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/depfile.h"
+#include "cli/overwrites.h"
 #include "cli/reports.h"
 #include "cli/rule_files.h"
 #include "page/page.h"
@@ -145,6 +146,7 @@ void run_optimize_command(invocation *run) {
     const char **paths = line->output ? plan_outputs(t, line->output, &inputs) : NULL;
     rule_files rules = read_rule_files(run, line->rules);
     winnow_optimize_request request = make_request(run, inputs.files, &rules);
+    refuse_overwrites(t, line, &request, &rules);
     winnow_error error;
     if (!open_client(run, &error) ||
         !(run->result = winnow_optimize(run->client, &request, &error)))

@@ -99,6 +99,17 @@ def test_bad_usage(app, tmp_path, arguments, cause):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("options", ["-o x --report ./app.dex", "-o x --html x", "-o x --trace y --depfile y",
+                                     "-o k.pro --pg-conf k.pro", "-o x --pg-conf seeds.pro"])
+def test_a_file_given_for_two_purposes_is_not_overwritten(app, tmp_path, options):
+    files = {"app.dex": app.read_bytes(), "k.pro": b"-dontshrink", "seeds.pro": b"-printseeds app.dex"}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    assert "two purposes" in winnow("optimize", "app.dex", *options.split(), cwd=tmp_path, status=2).stderr
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+    winnow("optimize", "app.dex", "-o", "/dev/null", "--report", "/dev/null", cwd=tmp_path)
+
+
 def test_help_and_version():
     assert "--passes LIST" in winnow("--help").stdout
     assert re.fullmatch(r"winnow \d+\.\d+\.\d+\+[0-9a-f]+\n", winnow("--version").stdout)
