@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-static const char BLANKS[] = " \t\r\n", BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+static const char BLANKS[] = " \t\r\n";
 
 // Returns the token, or NULL if the line holds anything but one word of printable ASCII.
 static const char *token_of(char *line) {
-    line += text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    line += byte_order_mark_size(bytes_of_text(line));
     line += strspn(line, BLANKS);
     if (*line == '#')
         return "";

@@ -153,7 +153,7 @@ static void add_argument_file(task *t, text_vector *arguments, const char *path)
     free(text);
     if (failed)
         task_fail(t, FAULT_USAGE, path, "cannot read the arguments: %s", strerror(cause));
-    rest += text_starts_with(rest, "\xef\xbb\xbf") ? 3 : 0;
+    rest += byte_order_mark_size(bytes_of_text(rest));
     for (const char *argument; (argument = strsep(&rest, "\r\n"));)
         if (*argument)
             VECTOR_PUSH(&t->keep, *arguments, argument);

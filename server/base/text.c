@@ -67,7 +67,7 @@ bool text_to_count(const char *text, uint32_t most, uint32_t *out) {
 }
 
 bytes bytes_trimmed(bytes text) {
-    size_t start = bytes_start_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    size_t start = byte_order_mark_size(text);
     while (start < text.size && isspace(text.data[start]))
         start++;
     while (start < text.size && isspace(text.data[text.size - 1]))

@@ -21,5 +21,15 @@ static inline bool text_ends_with(const char *text, const char *suffix) {
 // Reads a decimal number from 1 to `most`, and nothing else.
 bool text_to_count(const char *text, uint32_t most, uint32_t *out);
 
+// Of the byte-order mark that the text starts with, or 0.
+static inline size_t byte_order_mark_size(bytes text) {
+    return bytes_start_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
+static inline bytes without_byte_order_mark(bytes text) {
+    size_t size = byte_order_mark_size(text);
+    return size ? (bytes){text.data + size, text.size - size} : text;
+}
+
 // Without white space, or a byte-order mark, at its ends.
 bytes bytes_trimmed(bytes text);

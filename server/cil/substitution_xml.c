@@ -1,5 +1,7 @@
 #include "cil/substitution_xml.h"
 
+#include "base/text.h"
+
 #include <expat.h>
 #include <limits.h>
 #include <strings.h>
@@ -192,8 +194,7 @@ cil_entries cil_parse_substitutions(task *t, const char *name, bytes text,
                                     const cil_features *features) {
     if (text.size > INT_MAX / 2)
         task_fail(t, FAULT_INPUT, name, "the file is larger than 1 GiB");
-    if (bytes_start_with(text, "\xef\xbb\xbf")) // expat would count it as a column
-        text = (bytes){text.data + 3, text.size - 3};
+    text = without_byte_order_mark(text); // expat would count it as a column
     reader r = {t, XML_ParserCreate(NULL), name, features, .open = NO_INDEX};
     if (!r.parser)
         task_fail_out_of_memory(t);

@@ -1,13 +1,10 @@
 #include "hexagon/source.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 
 enum { LARGEST_TEXT = 1 << 30, LONGEST_QUOTE = 80, MODULE_HEAD = 256 };
-
-static bytes without_byte_order_mark(bytes text) {
-    return bytes_start_with(text, "\xef\xbb\xbf") ? bytes_between(text.data + 3, bytes_end(text))
-                                                  : text;
-}
 
 // Skips what YAML allows before a document: blank lines, comments and directives.
 static bytes from_first_document(bytes text) {

@@ -369,8 +369,7 @@ void rules_parse(task *t, rule_set *set, const char *name, bytes text, rules_ori
     const uint8_t *zero = text.size ? memchr(text.data, 0, text.size) : NULL;
     if (zero)
         READER_FAIL(r, zero, "this is not UTF-8 text; save the rules as UTF-8");
-    if (bytes_start_with(text, "\xef\xbb\xbf"))
-        r->counted += 3;
+    r->counted += byte_order_mark_size(text);
     while (reader_peek(r)) {
         const uint8_t *start = r->at;
         rule made = {.position = reader_position(r, start),

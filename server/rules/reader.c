@@ -1,5 +1,7 @@
 #include "rules/reader.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 
 text_position reader_position(rule_reader *r, const uint8_t *at) {
@@ -18,7 +20,7 @@ static size_t space_at(const rule_reader *r, const uint8_t *at) {
     bytes rest = {at, (size_t)(r->end - at)};
     if (*at < 0x80)
         return isspace(*at) != 0;
-    return bytes_start_with(rest, "\xef\xbb\xbf") ? 3 : bytes_start_with(rest, "\xc2\xa0") ? 2 : 0;
+    return bytes_start_with(rest, "\xc2\xa0") ? 2 : byte_order_mark_size(rest);
 }
 
 uint8_t reader_peek(rule_reader *r) {

@@ -159,7 +159,7 @@ def test_renamed_input_needs_its_mapping(tmp_path):
     refused = winnow("optimize", dex, "-o", "out.dex", "--pg-conf", "rules.pro", "--in-process",
                      cwd=tmp_path, status=1)
     assert "--input-map" in refused.stderr
-    (tmp_path / "map.txt").write_text("# R8\r\napp.Tool -> a:\r\n    1:3:void start():7:9 -> b\r\n")
+    (tmp_path / "map.txt").write_text("\ufeffapp.Tool -> a:\r\n# R8\r\n    1:3:void start():7:9 -> b\r\n")
     report = shake(tmp_path, dex, "-keep class app.Tool { void start(); }", "--input-map",
                    tmp_path / "map.txt")
     assert report["kept"] == {"a", "a.b"}
