@@ -3,6 +3,7 @@
 #include "dex/code.h"
 
 #include "base/spread.h"
+#include "dex/passes.h"
 
 // What is known of a code unit.
 enum {
@@ -11,6 +12,7 @@ enum {
     CAN_THROW = 1 << 2,
     JUMPED_TO = 1 << 3, // by reachable code
     PAYLOAD_IN_USE = 1 << 4,
+    REACHED = 1 << 5,
 };
 
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
     dex_code_view view;
     uint8_t *marks;
     VECTOR(jump) jumps;
-    bool reachable; // by forward jumps alone, which is enough for what compilers emit
+    bool reachable; // by forward jumps alone, which is enough for most methods
     uint32_t unused_payloads;
     uint64_t cases;
 } checker;
@@ -180,7 +182,8 @@ static void check_instructions(checker *c) {
             continue;
         }
         c->reachable |= (c->marks[pc] & JUMPED_TO) != 0;
-        c->marks[pc] |= STARTS_INSTRUCTION | (op->flags & DEX_THROWS ? CAN_THROW : 0);
+        c->marks[pc] |= STARTS_INSTRUCTION | (op->flags & DEX_THROWS ? CAN_THROW : 0) |
+                        (c->reachable ? REACHED : 0);
         if (UNLIKELY(!c->reachable && op->role != DEX_NOP))
             c->code->traits |= DEX_MAY_HAVE_DEAD_CODE;
         check_operands(c, pc, word);
@@ -194,7 +197,9 @@ static void check_instructions(checker *c) {
     c->task->work += steps;
 }
 
-static void check_jumps(const checker *c) {
+// Returns whether some code is reached only by a backward jump.
+static bool check_jumps(const checker *c) {
+    bool reaches_more = false;
     for (uint32_t i = 0; i < c->jumps.count; i++) {
         jump taken = c->jumps.items[i];
         uint8_t marks = c->marks[taken.target];
@@ -202,8 +207,20 @@ static void check_jumps(const checker *c) {
             FAIL(c, taken.source, "a branch or handler leads into the middle of an instruction");
         if (marks & STARTS_PAYLOAD && marks & JUMPED_TO)
             FAIL(c, taken.source, "a branch or handler leads into a payload");
+        reaches_more |= (marks & (JUMPED_TO | REACHED)) == JUMPED_TO;
     }
     c->task->work += c->jumps.count;
+    return reaches_more;
+}
+
+// Dead code may lead anywhere, so this takes an exact search.
+static void check_every_path(const checker *c) {
+    dex_body body = dex_decode(c->task, c->code);
+    const bool *reached = dex_find_reached(c->task, &body);
+    for (uint32_t i = 0; i <= body.count; i++)
+        if (reached[i] && dex_is_removed(&body.instructions[i]))
+            FAIL(c, body.instructions[i].pc, "execution runs %s",
+                 i < body.count ? "into a payload" : "off the end of a method");
 }
 
 static void check_tries(const checker *c, const dex_catches *catches) {
@@ -234,8 +251,10 @@ void dex_check_code(task *t, dex_code *code) {
         note_jump(&c, target, 0);
     }
     check_instructions(&c);
-    check_jumps(&c);
+    bool reaches_more = check_jumps(&c);
     check_tries(&c, &catches);
+    if (reaches_more && !(code->traits & DEX_FROZEN))
+        check_every_path(&c);
     if (c.unused_payloads)
         code->traits |= DEX_MAY_HAVE_DEAD_CODE;
 }

@@ -9,6 +9,9 @@ void dex_fold_anyway(task *t, dex_code *code); // without first asking whether i
 bool dex_try_fold(task *t, dex_code *code, index_vector *open);
 void dex_remove_unreachable(task *t, dex_code *code);
 
+// By instruction, and for the end: whether control can get there. In scratch memory.
+const bool *dex_find_reached(task *t, const dex_body *body);
+
 // Edits and assembles in scratch memory, so `code` has to be a copy that goes with it.
 void dex_remove_padding(task *t, dex_code *code);
 

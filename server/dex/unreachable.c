@@ -32,7 +32,7 @@ static void follow_instruction(search *s, const dex_body *body, uint32_t i) {
         reach(s, i + 1);
 }
 
-static const bool *find_reached(task *t, const dex_body *body) {
+const bool *dex_find_reached(task *t, const dex_body *body) {
     const dex_catches *catches = &body->catches;
     size_t places = (size_t)body->count + 1 + catches->first_handler.count;
     search s = {ARENA_ZEROS(&t->scratch, bool, places), ARENA_ARRAY(&t->scratch, uint32_t, places),
@@ -53,7 +53,7 @@ static const bool *find_reached(task *t, const dex_body *body) {
 }
 
 static bool has_dead_code(task *t, const dex_body *body) {
-    const bool *reached = find_reached(t, body);
+    const bool *reached = dex_find_reached(t, body);
     bool *is_used_payload = ARENA_ZEROS(&t->scratch, bool, body->count);
     int64_t unused_payloads = 0;
     for (uint32_t i = 0; i < body->count; i++) {
@@ -141,7 +141,7 @@ void dex_remove_unreachable(task *t, dex_code *code) {
     }
     dex_body *body = code->body;
     thread_jumps(t, body);
-    const bool *reached = find_reached(t, body);
+    const bool *reached = dex_find_reached(t, body);
     for (uint32_t i = 0; i < body->count; i++)
         if (!reached[i])
             body->instructions[i].fate = DEX_DEAD;

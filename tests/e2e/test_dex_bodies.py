@@ -56,6 +56,16 @@ def test_a_bad_body_fails_alone(rpc):
         "code: error: 5 bytes follow the code item at offset 0x1a"]
 
 
+@pytest.mark.parametrize("tail, cause", [([0x0012], "off the end of a method at offset 0x18"),
+                                         ([0x0000, 0x0100, 0, 0, 0], "into a payload at offset 0x16")])
+def test_a_loose_end_counts_only_if_a_path_leads_there(rpc, tail, cause):
+    """goto +2; goto +2; goto -1 reaches the tail only through a backward jump."""
+    reached, dead = rewrite(rpc, code_item(0x0228, 0x0228, 0xff28, *tail),
+                            code_item(0x0228, RETURN_V1, 0xff28, *tail))
+    assert reached == {"error": f"code: error: execution runs {cause}"}
+    assert dead["code"] == code_item(RETURN_V1)
+
+
 def test_thousands_of_bodies_match_the_whole_file_path(rpc, tmp_path):
     """Without the class that has the constants, a file gives no more facts than a bare body."""
     dex = assemble(*(text.replace("LC", "Ljava/C") for text in random_program(seed=2, count=200)[2:]), api=19)
