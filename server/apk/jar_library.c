@@ -102,7 +102,7 @@ static bytes class_file_record(task *t, const char *name, bytes data) {
     header.member_count = members.count;
     header.api_level =
         bytes_equal(own, bytes_of_text("android/os/Build$VERSION_CODES")) ? r.highest_integer : 0;
-    return library_record(t, header, members.items, names);
+    return library_record(t, &header, members.items, names);
 }
 
 typedef struct {

@@ -33,7 +33,7 @@ bytes dex_index_library(task *t, const dex_program *program) {
         add_members(t, class, DEX_FIELD_ID, &members);
         add_members(t, class, DEX_METHOD_ID, &members);
         records[i] =
-            library_record(t, (library_class){class->access, members.count, interfaces.count, 0},
+            library_record(t, &(library_class){class->access, members.count, interfaces.count, 0},
                            members.items, names);
         arena_rewind(&t->scratch, mark);
     }

@@ -33,7 +33,7 @@ static const library_class *built_in_class(task *t, bytes name) {
                !bytes_equal(name, bytes_of_text("java/lang/Cloneable"))) {
         return NULL;
     }
-    return (const library_class *)library_record(t, header, members, names).data;
+    return (const library_class *)library_record(t, &header, members, names).data;
 }
 
 const library_class *shake_find_in_libraries(const shake_model *model, bytes name) {

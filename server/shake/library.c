@@ -14,18 +14,19 @@ static int compare_members(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-bytes library_record(task *t, library_class header, library_member *members, const bytes *names) {
-    size_t size = sizeof header + header.member_count * sizeof *members;
-    for (uint32_t i = 0; i < 2 + header.interface_count; i++)
+bytes library_record(task *t, const library_class *header, library_member *members,
+                     const bytes *names) {
+    size_t size = sizeof *header + header->member_count * sizeof *members;
+    for (uint32_t i = 0; i < 2 + header->interface_count; i++)
         size += names[i].size + 1;
     size = align_up(size, 8);
     uint8_t *record = ARENA_ZEROS(&t->keep, uint8_t, size);
-    qsort(members, header.member_count, sizeof *members, compare_members);
-    uint8_t *at = mempcpy(mempcpy(record, &header, sizeof header), members,
-                          header.member_count * sizeof *members);
-    for (uint32_t i = 0; i < 2 + header.interface_count; i++)
+    qsort(members, header->member_count, sizeof *members, compare_members);
+    uint8_t *at = mempcpy(mempcpy(record, header, sizeof *header), members,
+                          header->member_count * sizeof *members);
+    for (uint32_t i = 0; i < 2 + header->interface_count; i++)
         at = (uint8_t *)mempcpy(at, names[i].data, names[i].size) + 1;
-    t->work += 1 + header.member_count;
+    t->work += 1 + header->member_count;
     return (bytes){record, size};
 }
 

@@ -21,7 +21,8 @@ typedef struct {
 } library_class;
 
 // A class for library_build(), in lasting memory. `names` are as above; `members` get sorted.
-bytes library_record(task *t, library_class header, library_member *members, const bytes *names);
+bytes library_record(task *t, const library_class *header, library_member *members,
+                     const bytes *names);
 
 // Of two classes with one name, the first counts. Empty records are passed over.
 bytes library_build(task *t, const bytes *records, uint32_t count);
