@@ -104,6 +104,7 @@ static void read_entries(task *t, void *context) {
     unzGetGlobalInfo64(r->handle, &info);
     archive->directory_offset = unzGetOffset64(r->handle);
     char *name = ARENA_ARRAY(&t->scratch, char, UINT16_MAX + 1);
+    VECTOR_RESERVE(&t->keep, archive->entries, MINIMUM(info.number_entry, UINT16_MAX));
     for (uint64_t i = 0; i < info.number_entry; i++) {
         if ((i ? unzGoToNextFile(r->handle) : unzGoToFirstFile(r->handle)) != UNZ_OK)
             task_fail_at(t, archive->name, unzGetOffset64(r->handle),

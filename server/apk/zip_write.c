@@ -32,6 +32,7 @@ void zip_replace(task *t, zip_entry *entry, bytes content) {
     entry->raw =
         (bytes){out, libdeflate_deflate_compress(deflater, content.data, content.size, out, room)};
     libdeflate_free_compressor(deflater);
+    arena_shorten(&t->keep, out, room, entry->raw.size);
 }
 
 // What the local header and the directory entry have in common.

@@ -62,7 +62,15 @@ static arena_chunk *new_chunk(arena *memory, size_t needed) {
     return chunk;
 }
 
-void arena_grow(arena *memory, size_t count, size_t size) {
+// A huge page is resident as a whole, so the room that is given up is lost.
+static void prefer_roomier(arena *memory, uint8_t *next, uint8_t *end) {
+    if (end - next <= memory->end - memory->next)
+        return;
+    memory->next = next;
+    memory->end = end;
+}
+
+void *arena_take_from_new_chunk(arena *memory, size_t count, size_t size) {
     size_t wanted;
     if (__builtin_mul_overflow(count, size, &wanted) || wanted > memory->owner->job->memory_limit)
         fail_over_limit(memory->owner);
@@ -76,9 +84,18 @@ void arena_grow(arena *memory, size_t count, size_t size) {
         chunk = new_chunk(memory, needed);
     chunk->previous = memory->chunk;
     memory->chunk = chunk;
-    memory->next = chunk_start(chunk);
-    memory->end = chunk_end(chunk);
-    ASAN_POISON_MEMORY_REGION(memory->next, (size_t)(memory->end - memory->next));
+    uint8_t *start = chunk_start(chunk);
+    ASAN_POISON_MEMORY_REGION(start, (size_t)(chunk_end(chunk) - start));
+    ASAN_UNPOISON_MEMORY_REGION(start, wanted);
+    prefer_roomier(memory, start + align_up(wanted, 8) + ARENA_GAP, chunk_end(chunk));
+    return start;
+}
+
+void arena_shorten(arena *memory, void *start, size_t size, size_t used) {
+    uint8_t *taken_end = (uint8_t *)start + align_up(size, 8) + ARENA_GAP;
+    ASAN_POISON_MEMORY_REGION((uint8_t *)start + used, size - used);
+    prefer_roomier(memory, (uint8_t *)start + align_up(used, 8) + ARENA_GAP,
+                   taken_end == memory->next ? memory->end : taken_end);
 }
 
 void *arena_copy(arena *memory, const void *source, size_t size) {
@@ -99,15 +116,15 @@ char *arena_format(arena *memory, const char *format, ...) {
 }
 
 void arena_rewind(arena *memory, arena_mark mark) {
-    uint8_t *used_end = memory->next;
+    uint8_t *used_end = memory->end == mark.end ? memory->next : mark.end;
     while (memory->chunk && memory->chunk != mark.chunk) {
         arena_chunk *chunk = memory->chunk;
         memory->chunk = chunk->previous;
         chunk->previous = memory->spare;
         memory->spare = chunk;
-        used_end = memory->end = memory->chunk ? chunk_end(memory->chunk) : NULL;
     }
     memory->next = mark.next;
+    memory->end = mark.end;
     ASAN_POISON_MEMORY_REGION(mark.next, (size_t)(used_end - mark.next));
 }
 

@@ -17,9 +17,9 @@ typedef struct {
 } arena_budget;
 
 typedef struct {
-    uint8_t *next, *end;
-    arena_chunk *chunk; // the one in use, linked to those before it
-    arena_chunk *spare; // rewound, waiting to be used again
+    uint8_t *next, *end; // the room left in one of the chunks
+    arena_chunk *chunk;  // the newest in use, linked to those before it
+    arena_chunk *spare;  // rewound, waiting to be used again
     size_t reserved;
     task *owner;
     arena_budget *budget; // may be NULL
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     arena_chunk *chunk;
-    uint8_t *next;
+    uint8_t *next, *end;
 } arena_mark;
 
 // Under AddressSanitizer each allocation is followed by a gap that traps.
@@ -37,14 +37,14 @@ enum { ARENA_GAP = 16 };
 enum { ARENA_GAP = 0 };
 #endif
 
-void arena_grow(arena *memory, size_t count, size_t size);
+void *arena_take_from_new_chunk(arena *memory, size_t count, size_t size);
 
 // Room for `count` items of `size` bytes, aligned to 8 and not cleared.
 static inline void *arena_take(arena *memory, size_t count, size_t size) {
     size_t wanted;
     if (UNLIKELY(__builtin_mul_overflow(count, size, &wanted) || wanted > SIZE_MAX / 2 ||
                  wanted + ARENA_GAP >= (size_t)(memory->end - memory->next)))
-        arena_grow(memory, count, size);
+        return arena_take_from_new_chunk(memory, count, size);
     void *start = memory->next;
     memory->next += align_up(wanted, 8) + ARENA_GAP;
     ASAN_UNPOISON_MEMORY_REGION(start, wanted);
@@ -64,11 +64,15 @@ static inline uint32_t *arena_no_indices(arena *memory, size_t count) {
     return arena_take_filled(memory, count, sizeof(uint32_t), 0xff);
 }
 
+// Gives back all but the first `used` of the `size` bytes that were taken at `start`,
+// since which no mark may have been made.
+void arena_shorten(arena *memory, void *start, size_t size, size_t used);
+
 void *arena_copy(arena *memory, const void *source, size_t size);
 PRINTF_LIKE(2) char *arena_format(arena *memory, const char *format, ...);
 
 static inline arena_mark arena_here(const arena *memory) {
-    return (arena_mark){memory->chunk, memory->next};
+    return (arena_mark){memory->chunk, memory->next, memory->end};
 }
 
 // Releases all that was taken since the mark.

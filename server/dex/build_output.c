@@ -174,6 +174,12 @@ static uint32_t add_code(builder *b, const dex_packed_member *method, index_vect
 
 static void build_code(builder *b) {
     index_vector debug_items = {0};
+    size_t member_count = 0;
+    for (uint32_t i = 0; i < b->packed->classes.count; i++)
+        member_count += b->repack->classes[b->packed->classes.items[i]].member_count;
+    VECTOR_RESERVE(&b->task->keep, debug_items, member_count);
+    VECTOR_RESERVE(&b->task->keep, b->output->sections[DEX_CODE].items, member_count);
+    b->seen[DEX_DEBUG_INFO] = table_create(&b->task->scratch, member_count / 2);
     for (uint32_t i = 0; i < b->packed->classes.count; i++) {
         const dex_packed_class *class = &b->repack->classes[b->packed->classes.items[i]];
         const dex_packed_member *end = class->members + class->member_count;

@@ -123,7 +123,7 @@ static dex_packed_member pack_member(const packer *p, uint32_t number, dex_id_ki
     const dex_member *member =
         &(kind == DEX_FIELD_ID ? &p->file->fields : &p->file->methods)->members[id];
     uint32_t item = shake_member_item(&p->tracer->model->base, number);
-    dex_packed_member packed = {map(p, kind, id), member->access, member->list,
+    dex_packed_member packed = {map(p, kind, id), member->access, .list = member->list,
                                 .annotations = pack_set(p, item, member->annotations, false)};
     pack_parameter_annotations(p, item, member->parameter_annotations, &packed);
     if (kind == DEX_FIELD_ID || member->item == NO_INDEX)

@@ -105,6 +105,7 @@ const dex_repack *dex_repack_program(task *t, const dex_tracer *tracer,
     for (uint32_t i = 0; i < count; i++)
         dex_start_output(t, repack, &repack->outputs.items[i], &r.outputs[i]);
     task_spread(t, (size_t)count * DEX_BUILD_PARTS, build_part, &r);
+    job_trim_scratch(t->job);
     task_spread(t, count, place_output, &r);
     phase_next(t, "copy and hash");
     dex_fill_outputs(t, r.outputs, count);

@@ -26,12 +26,12 @@ typedef struct {
 
 typedef struct {
     uint32_t id, access;
+    uint32_t parameter_count;
     uint8_t list;
     bool shares_code;
     bytes code, debug_info;
     dex_packed_set annotations;
     dex_packed_set *parameters; // NULL if none of them has an annotation
-    uint32_t parameter_count;
 } dex_packed_member;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/block.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/table.h"
@@ -68,6 +69,50 @@ static void a_job_fails_at_its_memory_limit(void **state) {
     assert_non_null(strstr(failure.message, "limit of 4 MiB"));
 }
 
+static void a_large_item_does_not_waste_the_room_before_it(void **state) {
+    arena *memory = &((task *)*state)->keep;
+    const uint8_t *first = arena_take(memory, 1, 8);
+    size_t size = BLOCK_HUGE - 1024;
+    uint8_t *large = arena_take(memory, 1, size);
+    assert_ptr_equal(arena_take(memory, 1, 8), first + 8 + ARENA_GAP);
+    size_t reserved = memory->reserved;
+    arena_shorten(memory, large, size, 8);
+    assert_ptr_equal(arena_take(memory, 1, size / 2), large + 8 + ARENA_GAP);
+    assert_int_equal(memory->reserved, reserved);
+}
+
+// Each item is filled with its number, and checked when it is released.
+static void items_in_an_arena_never_overlap(void **state) {
+    (void)state;
+    job *j = job_create(NULL, SIZE_MAX / 2);
+    arena *memory = &j->tasks->scratch;
+    struct {
+        arena_mark before;
+        uint8_t *data;
+        size_t size;
+    } items[32];
+    uint64_t seed = 1;
+    for (uint32_t step = 0, count = 0; step < ITEMS; step++) {
+        if (count == COUNT_OF(items) || (count && !random_below(&seed, 8))) {
+            for (uint32_t left = random_below(&seed, count); count > left; count--) {
+                const uint8_t *data = items[count - 1].data;
+                assert_int_equal(data[0], count - 1);
+                assert_int_equal(memcmp(data, data + 1, items[count - 1].size - 1), 0);
+            }
+            arena_rewind(memory, items[count].before);
+            continue;
+        }
+        uint32_t room = 1 + random_below(&seed, 2U << random_below(&seed, 22));
+        items[count].before = arena_here(memory);
+        items[count].data = arena_take(memory, 1, room);
+        items[count].size = step % 2 ? room : 1 + random_below(&seed, room);
+        arena_shorten(memory, items[count].data, room, items[count].size);
+        memset(items[count].data, (int)count, items[count].size);
+        count++;
+    }
+    job_destroy(j);
+}
+
 static void fail_from_the_middle_on(task *t, void *context, size_t item) {
     atomic_fetch_add((atomic_uint *)context, item < ITEMS / 2);
     if (item >= ITEMS / 2)
@@ -102,6 +147,8 @@ int main(void) {
         WITH_JOB(names_become_one_line_of_utf8),
         WITH_JOB(a_table_grows_and_keeps_first_values),
         WITH_JOB(a_job_fails_at_its_memory_limit),
+        WITH_JOB(a_large_item_does_not_waste_the_room_before_it),
+        cmocka_unit_test(items_in_an_arena_never_overlap),
         cmocka_unit_test(a_spread_reports_its_earliest_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
