@@ -1,4 +1,4 @@
-// A finished trace shows which classes have no objects. Code that needs such an object is dead:
+// A finished trace shows which types have no objects. Code that needs such an object is dead:
 //
 //     instance-of v0, v1, Absent          invoke-virtual {v1}, Absent.run()
 //     if-eqz v0, :other                   ... what follows ...
@@ -11,13 +11,45 @@
 
 enum { METHODS_PER_CLAIM = 128, MOST_OVERRIDES = 64 };
 
-// Interfaces never count: a proxy could implement one.
-static bool is_absent(const dex_tracer *tracer, uint32_t class) {
+typedef struct {
+    const dex_tracer *tracer;
+    const bool *is_above_unseen_objects; // by class
+    atomic_bool has_changed;
+} refolding;
+
+// A program that makes proxies may find any interface to make one of. A library has to be given
+// the interface, or one that extends it. A rule on a class is a hint that reflection creates it.
+static bool may_have_unseen_objects(const dex_tracer *tracer, uint32_t number) {
+    const shake_class *class = &tracer->model->base.classes.items[number];
+    if (class->traits & SHAKE_MATCHED)
+        return shake_class_is(&tracer->graph, number, SHAKE_PRESENT);
+    return class->access & SHAKE_INTERFACE &&
+           (tracer->makes_proxies || shake_class_is(&tracer->graph, number, SHAKE_REFLECTED));
+}
+
+static const bool *find_types_above_unseen_objects(task *t, const dex_tracer *tracer) {
     const shake_model *model = &tracer->model->base;
+    bool *is_above = ARENA_ZEROS(&t->scratch, bool, model->classes.count);
+    index_vector pending = {0};
+    for (uint32_t number = 0; number < model->program_class_count; number++, t->work++)
+        if (may_have_unseen_objects(tracer, number))
+            VECTOR_PUSH(&t->scratch, pending, number);
+    for (; pending.count; t->work++) {
+        uint32_t number = VECTOR_POP(pending);
+        const shake_class *class = &model->classes.items[number];
+        for (uint32_t i = 0; i < shake_supertype_count(class) && !is_above[number]; i++)
+            VECTOR_PUSH(&t->scratch, pending, shake_supertype(model, class, i));
+        is_above[number] = true;
+    }
+    return is_above;
+}
+
+static bool is_absent(const refolding *r, uint32_t class) {
+    const shake_model *model = &r->tracer->model->base;
     return shake_is_program(model, class) &&
-           !shake_class_is(&tracer->graph, class, SHAKE_INHABITED) &&
-           !(model->classes.items[class].access & SHAKE_INTERFACE) &&
-           !(model->classes.items[class].traits & (SHAKE_MATCHED | SHAKE_PLATFORM_MAY_HAVE)) &&
+           !shake_class_is(&r->tracer->graph, class, SHAKE_INHABITED) &&
+           !r->is_above_unseen_objects[class] &&
+           !(model->classes.items[class].traits & SHAKE_PLATFORM_MAY_HAVE) &&
            !model->classes.items[class].library;
 }
 
@@ -41,15 +73,18 @@ static bool has_no_target(task *t, const dex_tracer *tracer, const shake_member 
 }
 
 static void find_in_file(task *t, void *context, size_t number) {
-    const dex_tracer *tracer = context;
+    const refolding *r = context;
+    const dex_tracer *tracer = r->tracer;
     const dex_model *model = tracer->model;
     dex_file *file = &model->program->files[number];
     file->scope.absent_types = ARENA_ZEROS(&t->keep, bool, dex_count(file, DEX_TYPE_IDS));
     file->scope.failing_calls = ARENA_ZEROS(&t->keep, bool, dex_count(file, DEX_METHOD_IDS));
     for (uint32_t type = 0; type < dex_count(file, DEX_TYPE_IDS); type++, t->work++) {
-        if (!file->resolved[type] || !is_absent(tracer, dex_type_class(model, file, type)))
+        if (!file->resolved[type] || !is_absent(r, dex_type_class(model, file, type)))
             continue;
         file->scope.absent_types[type] = true;
+        if (file->resolved[type]->access & SHAKE_INTERFACE) // its overrides are in no subtree
+            continue;
         for (uint32_t id = file->methods.first[type]; id < file->methods.first[type + 1]; id++) {
             uint32_t member = dex_member_number(model, file, DEX_METHOD_ID, id);
             file->scope.failing_calls[id] = shake_member_is(&tracer->graph, member, SHAKE_CALLED) &&
@@ -76,11 +111,6 @@ static bool brings_back_code(const dex_body *earlier, const dex_body *now) {
             return true;
     return false;
 }
-
-typedef struct {
-    const dex_tracer *tracer;
-    atomic_bool has_changed;
-} refolding;
 
 static void fold_again(task *t, void *context, uint32_t begin, uint32_t end) {
     refolding *r = context;
@@ -111,8 +141,8 @@ static void fold_again(task *t, void *context, uint32_t begin, uint32_t end) {
 bool dex_fold_absent_objects(dex_tracer *tracer) {
     task *t = tracer->graph.task;
     dex_program *program = tracer->model->program;
-    refolding r = {tracer, false};
-    task_spread(t, program->file_count, find_in_file, tracer);
+    refolding r = {tracer, find_types_above_unseen_objects(t, tracer), false};
+    task_spread(t, program->file_count, find_in_file, &r);
     task_spread_ranges(t, tracer->traced.count, METHODS_PER_CLAIM, fold_again, &r);
     // With them, the second trace could follow reflection that the first could not.
     for (dex_file *file = program->files; file < program->files + program->file_count; file++)

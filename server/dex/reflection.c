@@ -207,6 +207,7 @@ static void apply_site(dex_tracer *tracer, site found) {
     shake_node cause = shake_member_node(g, found.call.method, SHAKE_LIVE);
     tracer->reflection_followed +=
         found.is_followed && (found.action != MAKES_PROXY || found.class == NO_INDEX);
+    tracer->makes_proxies |= found.action == MAKES_PROXY;
     if (!found.is_followed)
         VECTOR_PUSH(&g->task->keep, tracer->not_followed, found.call);
     if (!found.is_followed || !shake_is_program(g->model, found.class))

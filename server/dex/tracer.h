@@ -44,6 +44,7 @@ typedef struct {
     bool folds, removes_unreachable, removes_unread_fields, removes_padding;
     bool **proto_is_traced, **call_site_is_traced; // by file and id
     uint32_t reflection_followed;
+    bool makes_proxies;
 
     // These outlast the first trace.
     bool *code_is_rewritten;

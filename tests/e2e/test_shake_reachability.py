@@ -72,6 +72,7 @@ def test_dispatch_reaches_only_what_an_object_can_select(tmp_path):
     (create("Sub"), "", {"AfterTest", "AfterCall"}),
     ("nop", "-keep class Absent", {"AfterTest", "AfterCall"}),
     ("nop", "-keepclassmembers class Absent { void run(); }", {"AfterTest", "AfterCall"}),
+    ("const/4 v1, 0 | new-array v0, v1, [LSub;", "-keepnames class Sub", {"AfterTest", "AfterCall"}),
 ])
 def test_code_that_needs_an_object_of_a_class_without_any_is_dead(tmp_path, extra, rule, expected):
     use = method_text("use(Ljava/lang/Object;LAbsent;)V", " | ".join([
@@ -85,6 +86,34 @@ def test_code_that_needs_an_object_of_a_class_without_any_is_dead(tmp_path, extr
                    *map(plain_class, ["AfterTest", "AfterCall", "InHandler"]))
     kept = shake(tmp_path, dex, KEEP_MAIN + rule)["kept"]
     assert kept & {"AfterTest", "AfterCall", "InHandler"} == expected | {"InHandler"}
+    check_on_art(dex, tmp_path / "out.dex")
+
+
+MAKE_PROXY = ("const/4 v0, 0 | invoke-static {v0, v0, v0}, Ljava/lang/reflect/Proxy;->newProxyInstance("
+              "Ljava/lang/ClassLoader;[Ljava/lang/Class;Ljava/lang/reflect/InvocationHandler;)"
+              "Ljava/lang/Object;")
+
+
+@pytest.mark.parametrize("extra, rule, is_live", [
+    ("nop", "", False),
+    ("const-class v0, LUnrelated;", "", False),
+    (create("Implementer"), "", True),
+    ("const-class v0, LTested;", "", True),
+    ("const-class v0, LBelow;", "", True),
+    (MAKE_PROXY, "", True),
+    ("const/4 v0, 0 | check-cast v0, LBelow;", "-keepnames interface Below", True),
+    ("nop", "-keepnames interface Below", False),
+    ("nop", "-keep class Implementer", True),
+    ("const-class v0, LImplementer;", "-keepnames class Implementer", True),
+])
+def test_a_test_for_an_interface_fails_unless_an_object_or_proxy_can_have_it(tmp_path, extra, rule, is_live):
+    use = method_text("use(Ljava/lang/Object;)V", " | ".join([
+        "instance-of v1, p0, LTested;", "if-eqz v1, :end", create("AfterTest"), ":end", "return-void"]))
+    dex = assemble(main_class(extra, "const/4 v1, 0", "invoke-static {v1}, LU;->use(Ljava/lang/Object;)V"),
+                   class_text("LU;", use), interface("Tested"), interface("Unrelated"),
+                   interface("Between", implements=["LTested;"]), interface("Below", implements=["LBetween;"]),
+                   plain_class("Implementer", implements=["LBelow;"]), plain_class("AfterTest"))
+    assert ("AfterTest" in shake(tmp_path, dex, KEEP_MAIN + rule, "--full-mode")["kept"]) == is_live
     check_on_art(dex, tmp_path / "out.dex")
 
 

@@ -19,6 +19,8 @@ EXPLAINED = [
     r"Lorg/mozilla/javascript/xml/XMLLib;<init>\(",
     # R8 rebinds the call to a common superclass, after which this sibling's override looks called.
     r"Landroidx/core/graphics/TypefaceCompatApi29Impl;findBestInfo\(",
+    # Called only after a test for the interface, whose implementers are made only below API 23.
+    r"Landroidx/core/graphics/drawable/WrappedDrawable;[gs]etWrappedDrawable\(",
 ]
 
 
