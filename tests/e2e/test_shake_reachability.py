@@ -111,7 +111,8 @@ def test_a_test_for_an_interface_fails_unless_an_object_or_proxy_can_have_it(tmp
         "instance-of v1, p0, LTested;", "if-eqz v1, :end", create("AfterTest"), ":end", "return-void"]))
     dex = assemble(main_class(extra, "const/4 v1, 0", "invoke-static {v1}, LU;->use(Ljava/lang/Object;)V"),
                    class_text("LU;", use), interface("Tested"), interface("Unrelated"),
-                   interface("Between", implements=["LTested;"]), interface("Below", implements=["LBetween;"]),
+                   interface("Between", implements=["LTested;"]),
+                   interface("Below", implements=["LBetween;"]),
                    plain_class("Implementer", implements=["LBelow;"]), plain_class("AfterTest"))
     assert ("AfterTest" in shake(tmp_path, dex, KEEP_MAIN + rule, "--full-mode")["kept"]) == is_live
     check_on_art(dex, tmp_path / "out.dex")
