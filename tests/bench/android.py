@@ -7,12 +7,12 @@ from pathlib import Path
 
 from support.android import assemble_folder, dex_files, write_zip
 from support.corpus import (APPS, PROGRAMS, corpus, library_of, peer_command, r8_arguments, rule_options,
-                            shake_options)
+                            shake_options, warm_r8_ms)
 from support.floor import floor_ms
-from support.product import BIN, TESTS, Daemon, run
+from support.product import BIN, TESTS, Daemon
 from support.timing import median_runs, print_table, time_command
 
-RUNS, WARM_RUNS = 15, 10
+RUNS = 15
 
 
 def command(daemon, *arguments):
@@ -52,9 +52,7 @@ def shake_rows(name, stored, out):
     deflated = corpus() / name / "dex.zip"
     arguments = r8_arguments(name, "full", deflated, out)
     cold, r8_memory = time_command(peer_command("R8", *arguments))
-    printed = run("java", f"-Druns={WARM_RUNS}", "-cp", corpus() / "r8.jar", TESTS / "bench/WarmR8.java",
-                  *arguments)
-    warm = min(float(line.split()[1]) for line in printed.stdout.splitlines() if line.startswith("ms "))
+    warm = warm_r8_ms(arguments)
     for form, code in (("deflated", deflated), ("stored", stored)):
         ms, rest = at_each_worker_count("optimize", code, "-o", out, *shake_options(name, "full"))
         yield [f"{name}, {form}", cold, warm, ms, cold / ms, warm / ms, floor_ms([code], [out]), *rest,

@@ -1,4 +1,5 @@
 """Bare method bodies: one beside `hello` and under load, and a batch beside the file that it came from."""
+import json
 import statistics
 import tempfile
 import threading
@@ -8,10 +9,13 @@ from pathlib import Path
 import msgpack
 
 from support.android import code_items, dex_files
-from support.corpus import APPS, corpus
-from support.hexagon import function, one_add_with_uses
+from support.corpus import corpus
+from support.dotnet_sdk import sdk
+from support.hexagon import documents, function, one_add_with_uses
+from support.interfaces import file_of
 from support.product import Daemon, wait_until, winnow
 from support.service import method_request, multiplied_app, one_method_latencies, stats_of
+from support.sized_jobs import dotnet, folding, hexagon
 from support.timing import print_table
 
 ONE_METHOD = {
@@ -50,18 +54,42 @@ def single_methods(rpc):
     print_table("One method, microseconds", ["Format", "hello", "optimize_methods", "Ratio"], rows)
 
 
+def dex_batches(paths, folder):
+    methods = []
+    for path in paths:
+        for dex in dex_files(path).values():
+            (folder / "one.dex").write_bytes(dex)
+            methods += [{"code": code} for code in code_items(folder / "one.dex")]
+    return [{"methods": methods}]
+
+
+def cil_batches(paths, folder):
+    """One for each assembly, since tokens are its own."""
+    found = map(json.loads, sdk(7).run(sdk(7).tool("Bodies.exe"), *paths).splitlines())
+    return [{"methods": [{key: bytes.fromhex(blob) for key, blob in method.items() if blob}
+                         for method in assembly["methods"]], "facts": {"calls": assembly["calls"]}}
+            for assembly in found if assembly["methods"]]
+
+
+def hexagon_batches(paths, folder):
+    return [{"methods": [{"code": text.encode()} for path in paths
+                         for text in documents(path.read_text()).values()]}]
+
+
 def batches(rpc, folder):
     rows = []
-    for name in APPS:
-        dex = dex_files(corpus() / name / "dex.zip")["classes.dex"]
-        (folder / "classes.dex").write_bytes(dex)
-        methods = [{"code": code} for code in code_items(folder / "classes.dex")]
-        whole = round_trip_us(rpc, "optimize", {"inputs": [{"name": "a", "data": dex}],
-                                                "options": {"no_cache": True}}, 9)
-        batch = round_trip_us(rpc, "optimize_methods", {"format": "dex", "methods": methods}, 9)
-        rows.append([name, f"{len(methods):,}",
-                     *(f"{1000 * us / len(methods):.0f}" for us in (whole, batch))])
-    print_table("Nanoseconds for each method of classes.dex", ["App", "Methods", "Whole file", "Batch"], rows)
+    for name, cases, take_apart in (("dex", folding, dex_batches), ("cil", dotnet, cil_batches),
+                                    ("hexagon", hexagon, hexagon_batches)):
+        for size, job, _ in cases(folder):
+            parts = take_apart(job.inputs, folder)
+            count = sum(len(part["methods"]) for part in parts)
+            whole = round_trip_us(rpc, "optimize", {"inputs": list(map(file_of, job.inputs)),
+                                                    "options": job.options | {"no_cache": True}}, 9)
+            batch = sum(round_trip_us(rpc, "optimize_methods", part | {"format": name}, 9) for part in parts)
+            rows.append([name, size, f"{count:,}", *(f"{1000 * us / count:,.0f}" for us in (whole, batch)),
+                         f"{batch / whole:.2f}"])
+    print_table("Nanoseconds for each method", ["Format", "Input", "Methods", "As files", "As a batch", "Ratio"],
+                rows)
 
 
 def under_load(daemon, folder):

@@ -6,12 +6,12 @@ import zlib
 import pytest
 
 from support.android import check_on_art, dex_files, sections, sign, with_entries, write_zip
-from support.corpus import APPS, corpus, library_of, peer_command, run_on_art
+from support.corpus import (APPS, SIGNATURE, bundle_of, bundletool, corpus, library_of, peer_command,
+                            run_on_art)
 from support.product import TESTS, optimize, run
 from support.shaking import definitions, messages, names_in, shake
 
 NO_COMPONENTS = "-dontwarn **\n"
-SIGNATURE = r"META-INF/[^/]*\.(SF|RSA|DSA|EC|MF)"
 PROFILE = "assets/dexopt/baseline.prof"
 
 
@@ -61,26 +61,13 @@ def test_an_apk_stays_installable(tmp_path, name):
 
 
 def test_a_bundle_still_builds(tmp_path):
-    apk = corpus() / "apidemos/app.apk"
-    run("aapt2", "convert", "--output-format", "proto", "-o", tmp_path / "proto.apk", apk)
-    module = {}
-    for name, data in entries(tmp_path / "proto.apk").items():
-        folder = ("manifest/" if name == "AndroidManifest.xml" else "dex/"
-                  if re.match(r"classes\d*\.dex", name)
-                  else "" if re.match(r"res/|assets/|lib/|resources\.pb", name) else "root/")
-        if not re.fullmatch(SIGNATURE, name):
-            module[folder + name] = data
-
-    def bundletool(*arguments):
-        run("java", "-jar", corpus() / "r8.jar", *arguments, cwd=tmp_path)
-
-    bundletool("build-bundle", f"--modules={write_zip(tmp_path / 'base.zip', module)}", "--output=in.aab")
+    bundle_of(corpus() / "apidemos/app.apk", tmp_path / "in.aab")
     (tmp_path / "rules.pro").write_text(NO_COMPONENTS)
     optimize(tmp_path / "in.aab", tmp_path / "out.aab", "--pg-conf", tmp_path / "rules.pro",
              "--lib", library_of("apidemos"), "--trust-lib")
-    bundletool("validate", "--bundle=out.aab")
+    bundletool("validate", "--bundle=out.aab", cwd=tmp_path)
     bundletool("build-apks", "--bundle=out.aab", "--output=out.apks", "--mode=universal",
-               "--aapt2=/usr/bin/aapt2")
+               "--aapt2=/usr/bin/aapt2", cwd=tmp_path)
     (tmp_path / "universal.apk").write_bytes(entries(tmp_path / "out.apks")["universal.apk"])
     assert names_in(tmp_path / "universal.apk") == shake_app(tmp_path, "apidemos")["kept"]
 

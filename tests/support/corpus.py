@@ -5,8 +5,10 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
+from support.android import write_zip
 from support.product import TESTS, cached, run
 
 APPS = ["settings", "apidemos", "espresso"]
@@ -17,6 +19,7 @@ WORKLOADS = {
     "antlr4": "org.antlr.v4.Tool -visitor -Xexact-output-dir -o . E.g4",
 }
 PROGRAMS = list(WORKLOADS)
+SIGNATURE = r"META-INF/[^/]*\.(SF|RSA|DSA|EC|MF)"
 
 
 @functools.cache
@@ -60,6 +63,32 @@ def shrunk_by_r8(name, mode):
     rules = [path.read_text() for path in rule_options(name)[1::2]]
     return cached(("R8", name, mode, rules), lambda folder: run(*peer_command(
         "R8", *r8_arguments(name, mode, corpus() / name / "dex.zip", folder / "out.zip")))) / "out.zip"
+
+
+def warm_r8_ms(arguments):
+    printed = run("java", "-cp", corpus() / "r8.jar", TESTS / "bench/WarmR8.java", *arguments).stdout
+    return min(float(line.split()[1]) for line in printed.splitlines() if line.startswith("ms "))
+
+
+def bundletool(*arguments, **options):
+    """Its jar is also where R8 comes from."""
+    run("java", "-jar", corpus() / "r8.jar", *arguments, **options)
+
+
+def bundle_of(apk, path):
+    def place(name):
+        return ("manifest/" if name == "AndroidManifest.xml" else "dex/"
+                if re.match(r"classes\d*\.dex", name)
+                else "" if re.match(r"res/|assets/|lib/|resources\.pb", name) else "root/") + name
+
+    with tempfile.TemporaryDirectory() as scratch:
+        run("aapt2", "convert", "--output-format", "proto", "-o", f"{scratch}/proto.apk", apk)
+        with zipfile.ZipFile(f"{scratch}/proto.apk") as archive:
+            module = {place(name): archive.read(name) for name in archive.namelist()
+                      if not re.fullmatch(SIGNATURE, name)}
+        bundletool("build-bundle", f"--modules={write_zip(Path(scratch, 'base.zip'), module)}",
+                   f"--output={path}")
+    return path
 
 
 def run_on_art(class_path, *arguments, **options):
