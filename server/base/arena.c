@@ -115,17 +115,13 @@ char *arena_format(arena *memory, const char *format, ...) {
     return text;
 }
 
-void arena_rewind(arena *memory, arena_mark mark) {
-    uint8_t *used_end = memory->end == mark.end ? memory->next : mark.end;
-    while (memory->chunk && memory->chunk != mark.chunk) {
+void arena_rewind_chunks(arena *memory, arena_chunk *newest) {
+    while (memory->chunk && memory->chunk != newest) {
         arena_chunk *chunk = memory->chunk;
         memory->chunk = chunk->previous;
         chunk->previous = memory->spare;
         memory->spare = chunk;
     }
-    memory->next = mark.next;
-    memory->end = mark.end;
-    ASAN_POISON_MEMORY_REGION(mark.next, (size_t)(used_end - mark.next));
 }
 
 void arena_trim(arena *memory) {

@@ -75,8 +75,18 @@ static inline arena_mark arena_here(const arena *memory) {
     return (arena_mark){memory->chunk, memory->next, memory->end};
 }
 
+void arena_rewind_chunks(arena *memory, arena_chunk *newest);
+
 // Releases all that was taken since the mark.
-void arena_rewind(arena *memory, arena_mark mark);
+static inline void arena_rewind(arena *memory, arena_mark mark) {
+    uint8_t *used_end = memory->end == mark.end ? memory->next : mark.end;
+    if (UNLIKELY(memory->chunk != mark.chunk))
+        arena_rewind_chunks(memory, mark.chunk);
+    memory->next = mark.next;
+    memory->end = mark.end;
+    ASAN_POISON_MEMORY_REGION(mark.next, (size_t)(used_end - mark.next));
+}
+
 // Gives up the chunks that rewinding has left unused.
 void arena_trim(arena *memory);
 void arena_free(arena *memory);

@@ -102,6 +102,7 @@ static void check_call(const checker *c, uint32_t pc, uint64_t word) {
     } else {
         uint32_t nibbles = (uint32_t)(word >> 32 & 0xffff) | (uint32_t)(word & 0xf00) << 8;
         nibbles &= (1U << 4 * count) - 1;
+#pragma GCC unroll 5
         for (int i = 0; i < 5; i++)
             highest = MAXIMUM(highest, nibbles >> 4 * i & 0xf);
     }
@@ -112,6 +113,7 @@ static void check_call(const checker *c, uint32_t pc, uint64_t word) {
 static void check_operands(const checker *c, uint32_t pc, uint64_t word) {
     const dex_opcode *op = dex_opcode_of(word);
     uint32_t needed = 0;
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++)
         needed = MAXIMUM(needed, dex_register(op, word, i) + op->spans[i]);
     if (UNLIKELY(op->units > c->view.units - pc))

@@ -113,8 +113,7 @@ static void step_over_range(task *t, void *context, uint32_t begin, uint32_t end
     arena_mark mark = arena_here(&t->scratch);
     for (uint32_t i = begin; i < end; i++) {
         run->step(t, &run->codes[i]);
-        if (t->scratch.next != mark.next || t->scratch.chunk != mark.chunk)
-            arena_rewind(&t->scratch, mark);
+        arena_rewind(&t->scratch, mark);
     }
     t->work += end - begin;
 }

@@ -4,25 +4,25 @@
 
 // Formats, under the names that the specification gives them.
 #define F10x .units = 1
-#define F12x .units = 1, .registers = {{8, 4}, {12, 4}}
-#define F11n .units = 1, .registers = {{8, 4}}, .literal = {12, 4}
-#define F11x .units = 1, .registers = {{8, 8}}
+#define F12x .units = 1, .registers = {{8, 0xf}, {12, 0xf}}
+#define F11n .units = 1, .registers = {{8, 0xf}}, .literal = {12, 4}
+#define F11x .units = 1, .registers = {{8, 0xff}}
 #define F10t .units = 1, .literal = {8, 8}
 #define F20t .units = 2, .literal = {16, 16}
-#define F22x .units = 2, .registers = {{8, 8}, {16, 16}}
-#define F21s .units = 2, .registers = {{8, 8}}, .literal = {16, 16} // and 21t, 21h
-#define F21c .units = 2, .registers = {{8, 8}}, .index_bits = 16
-#define F23x .units = 2, .registers = {{8, 8}, {16, 8}, {24, 8}}
-#define F22b .units = 2, .registers = {{8, 8}, {16, 8}}, .literal = {24, 8}
-#define F22s .units = 2, .registers = {{8, 4}, {12, 4}}, .literal = {16, 16} // and 22t
-#define F22c .units = 2, .registers = {{8, 4}, {12, 4}}, .index_bits = 16
+#define F22x .units = 2, .registers = {{8, 0xff}, {16, 0xffff}}
+#define F21s .units = 2, .registers = {{8, 0xff}}, .literal = {16, 16} // and 21t, 21h
+#define F21c .units = 2, .registers = {{8, 0xff}}, .index_mask = 0xffff
+#define F23x .units = 2, .registers = {{8, 0xff}, {16, 0xff}, {24, 0xff}}
+#define F22b .units = 2, .registers = {{8, 0xff}, {16, 0xff}}, .literal = {24, 8}
+#define F22s .units = 2, .registers = {{8, 0xf}, {12, 0xf}}, .literal = {16, 16} // and 22t
+#define F22c .units = 2, .registers = {{8, 0xf}, {12, 0xf}}, .index_mask = 0xffff
 #define F30t .units = 3, .literal = {16, 32}
-#define F32x .units = 3, .registers = {{16, 16}, {32, 16}}
-#define F31i .units = 3, .registers = {{8, 8}}, .literal = {16, 32} // and 31t
-#define F31c .units = 3, .registers = {{8, 8}}, .index_bits = 32
-#define F35c .units = 3, .index_bits = 16 // and 3rc
-#define F45cc .units = 4, .index_bits = 16 // and 4rcc; the fourth unit is a proto index
-#define F51l .units = 5, .registers = {{8, 8}}
+#define F32x .units = 3, .registers = {{16, 0xffff}, {32, 0xffff}}
+#define F31i .units = 3, .registers = {{8, 0xff}}, .literal = {16, 32} // and 31t
+#define F31c .units = 3, .registers = {{8, 0xff}}, .index_mask = 0xffffffff
+#define F35c .units = 3, .index_mask = 0xffff // and 3rc
+#define F45cc .units = 4, .index_mask = 0xffff // and 4rcc; the fourth unit is a proto index
+#define F51l .units = 5, .registers = {{8, 0xff}}
 
 #define W DEX_WRITES_A
 #define R DEX_READS_A

@@ -49,25 +49,29 @@ enum {
     DEX_REVERSED = 1 << 6 // the literal is the left operand
 };
 
-// A field of the instruction's first four code units, taken as one little-endian word.
+// Fields of the instruction's first four code units, taken as one little-endian word.
 typedef struct {
-    uint8_t shift, bits;
-} dex_bit_field;
+    uint8_t shift;
+    uint16_t mask;
+} dex_register_field;
 
 typedef struct {
+    uint8_t shift, bits;
+} dex_literal_field;
+
+// A row is half a cache line, and is found by a shift.
+typedef struct {
+    _Alignas(32) dex_register_field registers[3]; // A, B, C
+    uint32_t index_mask;                          // the index starts at the second unit
+    dex_literal_field literal;                    // or branch offset; signed
     uint8_t units;
-    dex_bit_field registers[3]; // A, B, C
-    dex_bit_field literal;      // or branch offset; signed
-    uint8_t index_bits;         // the index starts at the second unit
-    uint8_t spans[3];           // registers that each of A, B and C covers: 0, 1 or 2
+    uint8_t spans[3]; // registers that each of A, B and C covers: 0, 1 or 2
     uint8_t flags;
     uint8_t role;      // a dex_role
     uint8_t id_kind;   // a dex_id_kind
     uint8_t operation; // a flow_operator
     uint8_t scale;     // the literal is shifted left by this
 } dex_opcode;
-
-_Static_assert(sizeof(dex_opcode) == 18, "keep the table small enough for the first-level cache");
 
 extern const dex_opcode DEX_OPCODES[256];
 
@@ -107,16 +111,12 @@ static inline const dex_opcode *dex_opcode_of(uint64_t word) {
     return &DEX_OPCODES[word & 0xff];
 }
 
-static inline uint32_t dex_bits(uint64_t word, dex_bit_field field) {
-    return (uint32_t)(word >> field.shift & ((UINT64_C(1) << field.bits) - 1));
-}
-
 static inline uint32_t dex_register(const dex_opcode *op, uint64_t word, int which) {
-    return dex_bits(word, op->registers[which]);
+    return (uint32_t)(word >> op->registers[which].shift) & op->registers[which].mask;
 }
 
 static inline uint32_t dex_index(const dex_opcode *op, uint64_t word) {
-    return dex_bits(word, (dex_bit_field){16, op->index_bits});
+    return (uint32_t)(word >> 16) & op->index_mask;
 }
 
 // For an opcode that has one. const-wide's literal does not fit the word: see dex_constant().

@@ -99,10 +99,13 @@ static void put_code(const packer *p, const dex_code *code, bytes item) {
             continue;
         }
         index = map(p, op->id_kind, index);
-        if (UNLIKELY(p->is_final && op->index_bits == 16 && index > UINT16_MAX))
+        if (UNLIKELY(p->is_final && index > op->index_mask))
             DEX_FAIL(p->task, p->file, dex_at(p->file, code->offset),
                      "this method cannot reach a string in the repacked file");
-        memcpy(at + 2, &index, op->index_bits / 8);
+        if (UNLIKELY(op->index_mask > UINT16_MAX))
+            store32(at + 2, index);
+        else
+            store16(at + 2, (uint16_t)index);
         has_narrow_string |= (word & 0xff) == DEX_OP_CONST_STRING;
         if (op->units == 4)
             store16(at + 6, (uint16_t)map(p, DEX_PROTO_ID, (uint32_t)(word >> 48)));

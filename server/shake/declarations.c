@@ -10,7 +10,7 @@
 enum { BUCKETS_PER_CLAIM = 4096, SHORT_BUCKET = 8 };
 
 static bool comes_before(const shake_declaration *a, shake_signature signature, uint32_t place) {
-    return a->signature != signature ? a->signature < signature : a->place < place;
+    return (a->signature < signature) | ((a->signature == signature) & (a->place < place));
 }
 
 static int compare_declarations(const void *left, const void *right) {
@@ -88,29 +88,30 @@ void shake_index_declarations(task *t, shake_model *model) {
     task_spread_ranges(t, buckets, BUCKETS_PER_CLAIM, finish_buckets, model);
 }
 
-static uint32_t first_from(const shake_model *model, shake_signature signature, uint32_t place) {
+// Halves without branching: which half it takes cannot be predicted.
+uint32_t shake_first_declaration(const shake_model *model, shake_signature signature,
+                                 uint32_t place) {
     const uint32_t *bucket = shake_bucket_of(model, signature);
     uint32_t low = bucket[0];
-    for (uint32_t high = bucket[1]; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (comes_before(&model->declarations[middle], signature, place))
-            low = middle + 1;
-        else
-            high = middle;
+    for (uint32_t count = bucket[1] - low; count;) {
+        uint32_t half = count / 2;
+        uint32_t is_before = comes_before(&model->declarations[low + half], signature, place);
+        low += (count - half) & -is_before;
+        count = half;
     }
     return low;
 }
 
 shake_run shake_declarations_in(const shake_model *model, shake_signature signature,
                                 shake_run places) {
-    return (shake_run){first_from(model, signature, places.begin),
-                       first_from(model, signature, places.end)};
+    return (shake_run){shake_first_declaration(model, signature, places.begin),
+                       shake_first_declaration(model, signature, places.end)};
 }
 
 uint32_t shake_declaration_for(task *t, const shake_model *model, uint32_t class,
                                shake_signature signature) {
     uint32_t place = model->classes.items[class].subtree.begin;
-    uint32_t at = first_from(model, signature, place + 1) - 1;
+    uint32_t at = shake_first_declaration(model, signature, place + 1) - 1;
     if (at == NO_INDEX || model->declarations[at].signature != signature)
         return NO_INDEX;
     for (; at != NO_INDEX && !is_above(model, at, place); t->work++)
@@ -120,8 +121,7 @@ uint32_t shake_declaration_for(task *t, const shake_model *model, uint32_t class
 
 uint32_t shake_member_of(const shake_model *model, uint32_t class, shake_signature signature) {
     uint32_t place = model->classes.items[class].subtree.begin;
-    uint32_t at = first_from(model, signature, place);
-    bool found = at < model->declaration_count && model->declarations[at].signature == signature &&
-                 model->declarations[at].place == place;
-    return found ? model->declarations[at].member : NO_INDEX;
+    uint32_t at = shake_first_declaration(model, signature, place);
+    return shake_declares(model, at, signature, place + 1) ? model->declarations[at].member
+                                                           : NO_INDEX;
 }

@@ -161,8 +161,8 @@ static void offer_declaration(shake_graph *g, uint32_t declaration, shake_node c
 
 static void offer_run(shake_graph *g, shake_signature signature, shake_run places,
                       shake_node cause) {
-    shake_run run = shake_declarations_in(g->model, signature, places);
-    for (uint32_t at = run.begin; at < run.end && (at = first_unoffered(g->dispatch, at)) < run.end;
+    uint32_t at = shake_first_declaration(g->model, signature, places.begin);
+    for (; shake_declares(g->model, at = first_unoffered(g->dispatch, at), signature, places.end);
          g->task->work++) {
         g->dispatch->next_unoffered[at] = 1;
         offer_declaration(g, at, cause);
@@ -194,12 +194,16 @@ static void call_on_class(shake_graph *g, uint32_t class, shake_signature signat
     offer_run(g, signature, model->classes.items[class].subtree, cause);
 }
 
+static bool is_declared_from(const shake_model *model, shake_signature signature, uint32_t place) {
+    return shake_declares(model, shake_first_declaration(model, signature, place), signature,
+                          UINT32_MAX);
+}
+
 void shake_dispatch_call(shake_graph *g, uint32_t class, shake_signature signature,
                          shake_node cause) {
     dispatcher *d = g->dispatch;
     const shake_model *model = g->model;
-    shake_run anywhere = shake_declarations_in(model, signature, (shake_run){0, UINT32_MAX});
-    if (anywhere.begin == anywhere.end)
+    if (!is_declared_from(model, signature, 0))
         return;
     VECTOR_PUSH(&g->task->keep, d->pending, class);
     for (; d->pending.count; g->task->work++) {
@@ -287,9 +291,7 @@ static void resolve_in_interfaces(shake_graph *g, uint32_t class, uint32_t limit
                                   shake_signature signature, shake_state state, shake_node cause) {
     const shake_model *model = g->model;
     dispatcher *d = g->dispatch;
-    shake_run any = shake_declarations_in(model, signature,
-                                          (shake_run){model->first_interface_place, UINT32_MAX});
-    if (any.begin != any.end)
+    if (is_declared_from(model, signature, model->first_interface_place))
         VECTOR_PUSH(&g->task->keep, d->pending, class);
     while (d->pending.count) {
         uint32_t type = VECTOR_POP(d->pending);

@@ -192,6 +192,17 @@ static inline const uint32_t *shake_bucket_of(const shake_model *model, shake_si
     return &model->first_in_bucket[signature >> model->bucket_shift];
 }
 
+// Where the declarations of a signature at `place` and after it begin, if there are any.
+uint32_t shake_first_declaration(const shake_model *model, shake_signature signature,
+                                 uint32_t place);
+
+// Whether there is a declaration `at`, of that signature, whose place is below `end`.
+static inline bool shake_declares(const shake_model *model, uint32_t at, shake_signature signature,
+                                  uint32_t end) {
+    return at < model->declaration_count && model->declarations[at].signature == signature &&
+           model->declarations[at].place < end;
+}
+
 // The declarations of a signature whose holders' places are in `places`.
 shake_run shake_declarations_in(const shake_model *model, shake_signature signature,
                                 shake_run places);
