@@ -1,19 +1,12 @@
 #include "protocol/content.h"
 
-// The plain functions spare a short run the two milliseconds that loading OpenSSL's providers
-// takes.
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/sha.h>
+#include "base/sha256.h"
 
 static const char DIGITS[16] = "0123456789abcdef";
 
 wire_digest wire_hash(const struct iovec *pieces, size_t count) {
-    SHA256_CTX state;
     wire_digest digest;
-    SHA256_Init(&state);
-    for (size_t i = 0; i < count; i++)
-        SHA256_Update(&state, pieces[i].iov_base, pieces[i].iov_len);
-    SHA256_Final(digest.bytes, &state);
+    sha256_of_pieces(pieces, count, digest.bytes);
     return digest;
 }
 

@@ -1,2 +1,2 @@
-winnow_library(winnow_base)
+winnow_library(winnow_base PkgConfig::libcrypto)
 target_include_directories(winnow_base PUBLIC .. PRIVATE ${libxxhash_INCLUDE_DIRS})

@@ -1,1 +1,1 @@
-winnow_library(winnow_cil winnow_flow PkgConfig::expat PkgConfig::libdeflate PkgConfig::libcrypto)
+winnow_library(winnow_cil winnow_flow PkgConfig::expat PkgConfig::libdeflate)

@@ -2,12 +2,12 @@
 //
 // New code always gets a new id. A PDB that we did not rewrite then stops matching, so a stack
 // trace has no lines rather than wrong ones.
+#include "base/sha256.h"
 #include "base/text.h"
 #include "cil/pdb.h"
 #include "cil/write.h"
 
 #include <libdeflate.h>
-#include <openssl/evp.h>
 
 enum {
     CODE_VIEW_GUID_AT = 4,
@@ -20,8 +20,7 @@ enum {
 typedef struct {
     bytes file;
     uint8_t id[CIL_PDB_ID_SIZE];
-    uint8_t digest[EVP_MAX_MD_SIZE];
-    unsigned digest_size;
+    uint8_t digest[SHA256_SIZE];
 } new_pdb;
 
 static const char *code_view_path(const pe_debug_entry *entry) {
@@ -98,9 +97,7 @@ static bool rewrite(task *t, const cil_assembly *assembly, cil_source old, new_p
     buffer out = {&t->keep, {0}};
     VECTOR_RESERVE(out.memory, out.content, old.data.size + old.data.size / 8);
     uint32_t id_at = cil_rewrite_pdb(t, assembly, &pdb, &out);
-    if (!EVP_Digest(out.content.items, out.content.count, made->digest, &made->digest_size,
-                    EVP_sha256(), NULL))
-        task_fail_out_of_memory(t);
+    sha256_of_pieces(&(struct iovec){out.content.items, out.content.count}, 1, made->digest);
     memcpy(made->id, made->digest, CIL_PDB_ID_SIZE);
     cil_mark_guid(made->id);
     made->id[CIL_PDB_ID_SIZE - 1] |= 0x80; // marks the stamp as no time
@@ -148,7 +145,7 @@ static bool update_entry(task *t, pe_debug_entry *entry, const new_pdb *pdb, con
         return false;
     buffer checksum = {&t->scratch, {0}};
     buffer_put(&checksum, "SHA256", sizeof "SHA256");
-    buffer_put(&checksum, pdb->digest, pdb->digest_size);
+    buffer_put(&checksum, pdb->digest, sizeof pdb->digest);
     entry->data = pe_debug_type(entry) == DEBUG_EMBEDDED_PDB ? deflate_pdb(t, pdb->file)
                                                              : buffer_bytes(&checksum);
     return true;

@@ -115,6 +115,12 @@ def test_help_and_version():
     assert re.fullmatch(r"winnow \d+\.\d+\.\d+\+[0-9a-f]+\n", winnow("--version").stdout)
 
 
+def test_the_command_needs_nothing_from_openssls_shared_library():
+    """Loading it would add half to the time that the command takes to start."""
+    imported = run("nm", "--dynamic", "--undefined-only", BIN / "winnow").stdout
+    assert "@GLIBC" in imported and "@OPENSSL" not in imported
+
+
 def test_a_folder_gives_a_folder(app, expected, tmp_path):
     (tmp_path / "in ü/sub").mkdir(parents=True)
     shutil.copy(app, tmp_path / "in ü/sub/classes.dex")
