@@ -15,7 +15,7 @@ typedef struct {
 
 // A stretch that one worker spent helping with a phase.
 typedef struct {
-    uint32_t phase;
+    const char *phase;
     uint64_t start_ns, ns;
 } phase_span;
 

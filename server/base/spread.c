@@ -51,18 +51,26 @@ void spread_help(spread *items, uint32_t lane, const atomic_uint *called_away) {
     t->work = 0;
 }
 
-static void run_spread(task *t, spread *items, void (*own)(task *, void *), void *own_context) {
+static void take_step(task *t, void *context) {
+    const leader_step *own = context;
+    if (own->run)
+        own->run(t, own->context);
+    if (own->next_phase)
+        phase_begin(t, own->next_phase);
+}
+
+static void run_spread(task *t, spread *items, leader_step own) {
     job *j = t->job;
     items->job = j;
     items->number = ++j->spread_count;
-    items->phase = j->phases.current;
+    items->phase = own.next_phase ? own.next_phase : j->phases.all.items[j->phases.current].name;
     items->first_failed = SIZE_MAX;
     atomic_flag_clear(&items->failure_lock);
-    executor *workers = items->count + (own != NULL) > 1 ? j->executor : NULL;
+    executor *workers = items->count + (own.run != NULL) > 1 ? j->executor : NULL;
     if (workers)
         workers->offer(workers, items);
     fault failure;
-    bool has_failed = own && !task_try(t, own, own_context, &failure);
+    bool has_failed = !task_try(t, take_step, &own, &failure);
     if (has_failed)
         items->next = items->count;
     work_shift(t, &(shift){.items = items});
@@ -73,10 +81,12 @@ static void run_spread(task *t, spread *items, void (*own)(task *, void *), void
     j->phases.all.items[j->phases.current].cpu_ns += items->helper_cpu_ns;
     if (has_failed || items->first_failed != SIZE_MAX)
         task_rethrow(t, has_failed ? &failure : &items->failure);
+    if (own.next_phase)
+        phase_end(t);
 }
 
 void task_spread(task *t, size_t count, spread_body *body, void *context) {
-    run_spread(t, &(spread){.body = body, .context = context, .count = count}, NULL, NULL);
+    run_spread(t, &(spread){.body = body, .context = context, .count = count}, (leader_step){0});
 }
 
 typedef struct {
@@ -91,14 +101,14 @@ static void run_range(task *t, void *context, size_t item) {
     r->body(t, r->context, begin, begin + MINIMUM(r->grain, r->count - begin));
 }
 
-void task_spread_beside(task *t, void (*own)(task *, void *), uint32_t count, uint32_t grain,
+void task_spread_beside(task *t, leader_step own, uint32_t count, uint32_t grain,
                         spread_range_body *body, void *context) {
     ranges r = {count, grain, body, context};
     spread items = {.body = run_range, .context = &r, .count = ((size_t)count + grain - 1) / grain};
-    run_spread(t, &items, own, context);
+    run_spread(t, &items, own);
 }
 
 void task_spread_ranges(task *t, uint32_t count, uint32_t grain, spread_range_body *body,
                         void *context) {
-    task_spread_beside(t, NULL, count, grain, body, context);
+    task_spread_beside(t, (leader_step){0}, count, grain, body, context);
 }

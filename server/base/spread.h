@@ -11,7 +11,8 @@ typedef struct spread {
     spread_body *body;
     void *context;
     size_t count;
-    uint32_t number, phase; // in its job
+    uint32_t number; // in its job
+    const char *phase;
     atomic_size_t next;
     atomic_size_t first_failed; // items past it are skipped; the earliest failure is reported
     atomic_flag failure_lock;
@@ -39,9 +40,16 @@ typedef void spread_range_body(task *t, void *context, uint32_t begin, uint32_t 
 void task_spread_ranges(task *t, uint32_t count, uint32_t grain, spread_range_body *body,
                         void *context);
 
-// The same, but this task first does `own`, while the others begin on the items. Neither may write
-// what the other reads. The items' time counts for the phase that `own` leaves open.
-void task_spread_beside(task *t, void (*own)(task *, void *), uint32_t count, uint32_t grain,
+// A serial step for the leader, which may start spreads of its own.
+typedef struct {
+    void (*run)(task *t, void *context); // may be NULL
+    void *context;
+    const char *next_phase; // if set, it follows the step and gets the items' time
+} leader_step;
+
+// The same, but this task first takes its `own` step, while the others begin on the items. Neither
+// may write what the other reads.
+void task_spread_beside(task *t, leader_step own, uint32_t count, uint32_t grain,
                         spread_range_body *body, void *context);
 
 // Reading first keeps workers from fighting over the cache line.

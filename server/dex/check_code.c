@@ -64,15 +64,19 @@ static const uint8_t *use_payload(checker *c, uint32_t pc, int32_t offset, uint1
     return dex_unit_at(&c->view, at);
 }
 
+// Only switches that share a table can have this many, and they would be quadratic.
+static bool has_too_many_cases(const checker *c) {
+    return c->cases > 4 * (uint64_t)c->view.units;
+}
+
 static void check_switch(checker *c, uint32_t pc, uint64_t word) {
     bool packed = (word & 0xff) == DEX_OP_PACKED_SWITCH;
     dex_switch_table table =
         dex_view_switch(use_payload(c, pc, dex_literal(dex_opcode_of(word), word),
                                     packed ? DEX_PACKED_PAYLOAD : DEX_SPARSE_PAYLOAD));
     c->code->traits |= DEX_HAS_BRANCH;
-    // Only switches that share a table can have this many cases, and they would be quadratic.
     c->cases += table.count;
-    if (c->cases > 4 * (uint64_t)c->view.units) {
+    if (has_too_many_cases(c)) {
         c->code->traits |= DEX_FROZEN;
         return;
     }
@@ -255,7 +259,7 @@ void dex_check_code(task *t, dex_code *code) {
     check_instructions(&c);
     bool reaches_more = check_jumps(&c);
     check_tries(&c, &catches);
-    if (reaches_more && !(code->traits & DEX_FROZEN))
+    if (reaches_more && !has_too_many_cases(&c))
         check_every_path(&c);
     if (c.unused_payloads)
         code->traits |= DEX_MAY_HAVE_DEAD_CODE;

@@ -1,7 +1,5 @@
 #include "dex/code.h"
 
-#include "base/spread.h"
-
 enum { CODES_PER_CLAIM = 128 };
 
 // Appends one handler list, or only passes over it if `catches` is NULL.
@@ -118,6 +116,7 @@ static void step_over_range(task *t, void *context, uint32_t begin, uint32_t end
     t->work += end - begin;
 }
 
-void dex_each_code(task *t, dex_code *codes, uint32_t count, void (*step)(task *, dex_code *)) {
-    task_spread_ranges(t, count, CODES_PER_CLAIM, step_over_range, &(code_step){codes, step});
+void dex_each_code_beside(task *t, leader_step own, dex_code *codes, uint32_t count,
+                          void (*step)(task *, dex_code *)) {
+    task_spread_beside(t, own, count, CODES_PER_CLAIM, step_over_range, &(code_step){codes, step});
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/spread.h"
 #include "dex/opcodes.h"
 
 enum {
@@ -222,4 +223,10 @@ bool dex_put_catches(task *t, buffer *item, const dex_catches *catches);
 void dex_check_code(task *t, dex_code *code);
 
 // Spreads `step` over code items, rewinding scratch memory after each.
-void dex_each_code(task *t, dex_code *codes, uint32_t count, void (*step)(task *, dex_code *));
+void dex_each_code_beside(task *t, leader_step own, dex_code *codes, uint32_t count,
+                          void (*step)(task *, dex_code *));
+
+static inline void dex_each_code(task *t, dex_code *codes, uint32_t count,
+                                 void (*step)(task *, dex_code *)) {
+    dex_each_code_beside(t, (leader_step){0}, codes, count, step);
+}

@@ -21,8 +21,7 @@ dex_finished_code dex_finished_code_of(task *t, const dex_tracer *tracer, const 
 }
 
 typedef struct {
-    dex_tracer *tracer;
-    void (*own)(dex_tracer *);
+    const dex_tracer *tracer;
     const bool *is_traced; // by code item
 } finishing;
 
@@ -42,14 +41,7 @@ static void finish_range(task *t, void *context, uint32_t begin, uint32_t end) {
     }
 }
 
-static void run_own(task *t, void *context) {
-    const finishing *f = context;
-    if (f->own)
-        f->own(f->tracer);
-    phase_begin(t, "finish code");
-}
-
-void dex_finish_code_beside(dex_tracer *tracer, void (*own)(dex_tracer *)) {
+void dex_finish_code_beside(dex_tracer *tracer, void (*own)(task *, void *tracer)) {
     task *t = tracer->graph.task;
     const dex_program *program = tracer->model->program;
     bool *is_traced = ARENA_ZEROS(&t->scratch, bool, program->code_count);
@@ -57,7 +49,7 @@ void dex_finish_code_beside(dex_tracer *tracer, void (*own)(dex_tracer *)) {
         if (tracer->traced.items[i].code)
             is_traced[tracer->traced.items[i].code - program->codes] = true;
     bool needs_ids = tracer->attributes.debug_detail != DEX_LINES_ONLY;
-    task_spread_beside(t, run_own, needs_ids ? 0 : program->code_count, CODES_PER_CLAIM,
-                       finish_range, &(finishing){tracer, own, is_traced});
-    phase_end(t);
+    task_spread_beside(t, (leader_step){own, tracer, "finish code"},
+                       needs_ids ? 0 : program->code_count, CODES_PER_CLAIM, finish_range,
+                       &(finishing){tracer, is_traced});
 }

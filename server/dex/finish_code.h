@@ -11,7 +11,7 @@ typedef struct dex_finished_code {
 } dex_finished_code;
 
 // Finishes the methods traced so far, while the leader runs `own`, if there is one.
-void dex_finish_code_beside(dex_tracer *tracer, void (*own)(dex_tracer *));
+void dex_finish_code_beside(dex_tracer *tracer, void (*own)(task *, void *tracer));
 
 // If the code is not finished yet, or has been edited since, the result is in scratch memory.
 dex_finished_code dex_finished_code_of(task *t, const dex_tracer *tracer, const dex_code *code,

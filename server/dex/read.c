@@ -126,8 +126,8 @@ static void read_classes(task *t, void *context, uint32_t begin, uint32_t end) {
     t->work += end - begin;
 }
 
-dex_program *dex_read_program(task *t, const dex_source *sources, uint32_t count,
-                              uint32_t min_api) {
+dex_program *dex_read_all_but_code(task *t, const dex_source *sources, uint32_t count,
+                                   uint32_t min_api) {
     dex_program *program = ARENA_ZEROS(&t->keep, dex_program, 1);
     program->files = ARENA_ZEROS(&t->keep, dex_file, count);
     program->file_count = count;
@@ -146,11 +146,21 @@ dex_program *dex_read_program(task *t, const dex_source *sources, uint32_t count
     task_spread_ranges(t, program->class_count, CLASSES_PER_CLAIM, read_classes, program);
     for (uint32_t i = 0; i < count; i++)
         read_markers(program, &program->files[i]);
-    phase_next(t, "code");
-    dex_each_code(t, program->codes, program->code_count, dex_check_code);
     phase_next(t, "link");
     dex_link(t, program);
     phase_end(t);
     phase_end(t);
+    return program;
+}
+
+void dex_check_code_beside(task *t, dex_program *program, void (*own)(task *, void *),
+                           void *context) {
+    dex_each_code_beside(t, (leader_step){own, context, "check code"}, program->codes,
+                         program->code_count, dex_check_code);
+}
+
+dex_program *dex_read_program(task *t, const dex_source *sources, uint32_t count) {
+    dex_program *program = dex_read_all_but_code(t, sources, count, 0);
+    dex_check_code_beside(t, program, NULL, NULL);
     return program;
 }

@@ -109,7 +109,7 @@ static void apply_finding(dex_use *use, uint32_t method, dex_finding found) {
 
 static void apply_findings(task *t, void *context) {
     enum { AHEAD = 4 };
-    dex_tracer *tracer = ((batch *)context)->tracer;
+    dex_tracer *tracer = context;
     const index_vector *scanned = &tracer->scanned_methods;
     for (uint32_t i = 0; i < scanned->count; i++) {
         if (i + 2 * AHEAD < scanned->count) {
@@ -160,8 +160,8 @@ static void trace_batch(dex_tracer *tracer) {
         tracer->traced_number[method] = first + i;
         VECTOR_PUSH(&t->keep, tracer->traced, (dex_traced_method){method});
     }
-    task_spread_beside(t, apply_findings, count, METHODS_PER_CLAIM, scan_methods,
-                       &(batch){tracer, count ? tracer->traced.items + first : NULL});
+    task_spread_beside(t, (leader_step){apply_findings, tracer, NULL}, count, METHODS_PER_CLAIM,
+                       scan_methods, &(batch){tracer, count ? tracer->traced.items + first : NULL});
     for (uint32_t i = first; i < first + count; i++)
         VECTOR_PUSH(&t->keep, tracer->scanned_methods, tracer->traced.items[i].method);
 }

@@ -170,10 +170,10 @@ static void run_to_fixpoint(dex_tracer *tracer) {
     shake_run_to_fixpoint(&tracer->graph);
 }
 
-static void trace_again(dex_tracer *tracer) {
-    phase_begin(tracer->graph.task, "second trace");
+static void trace_again(task *t, void *tracer) {
+    phase_begin(t, "second trace");
     run_to_fixpoint(tracer);
-    phase_end(tracer->graph.task);
+    phase_end(t);
 }
 
 // Returns whether what it folded calls for a second trace, and then puts the roots back.

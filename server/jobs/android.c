@@ -33,6 +33,18 @@ void android_rewrite_code(task *t, dex_code *codes, uint32_t count, pass_set pas
     phase_end(t);
 }
 
+typedef struct {
+    shrinking *shrinking;
+    android_inputs *unpacked;
+    dex_program *program;
+    bool shakes;
+} preparation;
+
+static void prepare_to_shrink(task *t, void *context) {
+    const preparation *p = context;
+    shrink_prepare(t, p->shrinking, p->unpacked, p->program, p->shakes);
+}
+
 static void optimize(task *t, file_group inputs, const winnow_optimize_request *request,
                      pass_set passes, winnow_file *outputs) {
     shrinking *s = request->rules.count ? shrink_read_rules(t, request) : NULL;
@@ -44,13 +56,13 @@ static void optimize(task *t, file_group inputs, const winnow_optimize_request *
         android_unpack(t, inputs, s ? CHECK_ALL_BUT_ROOTS : CHECK_EVERY_ENTRY);
     uint32_t min_api = request->options.min_api ? request->options.min_api : unpacked.min_api;
     dex_program *program =
-        dex_read_program(t, unpacked.sources.items, unpacked.sources.count, min_api);
+        dex_read_all_but_code(t, unpacked.sources.items, unpacked.sources.count, min_api);
     if (!program->file_count)
         return;
-    if (s) {
-        shrink_prepare(t, s, &unpacked, program, shakes);
+    dex_check_code_beside(t, program, s ? prepare_to_shrink : NULL,
+                          &(preparation){s, &unpacked, program, shakes});
+    if (s)
         shrink_list_configuration(t, s, inputs.result);
-    }
     // R8, too, decides API level checks under -dontoptimize.
     if (has_pass(passes, PASS_FOLD))
         dex_find_constants(t, program, s && s->rules.dont_optimize, !shakes);
@@ -80,7 +92,7 @@ static void inspect(task *t, file_group inputs, const winnow_inspect_request *re
                     buffer *out) {
     android_inputs unpacked = android_unpack(t, inputs, CHECK_DEX_ONLY);
     const dex_program *program =
-        dex_read_program(t, unpacked.sources.items, unpacked.sources.count, 0);
+        dex_read_program(t, unpacked.sources.items, unpacked.sources.count);
     phase_begin(t, "list");
     if (request->method_flags) {
         dex_list_method_flags(t, program, out);

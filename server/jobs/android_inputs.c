@@ -182,7 +182,7 @@ android_inputs android_unpack(task *t, file_group inputs, entry_check check) {
 
 dex_program *android_read_other(task *t, const winnow_file *file) {
     android_inputs unpacked = android_unpack(t, (file_group){&file, 1, NULL}, CHECK_DEX_ONLY);
-    return dex_read_program(t, unpacked.sources.items, unpacked.sources.count, 0);
+    return dex_read_program(t, unpacked.sources.items, unpacked.sources.count);
 }
 
 // The dex files of one group, before and after.

@@ -26,8 +26,7 @@ static void add_trace(task *t, winnow_report *report) {
     for (uint32_t lane = 0; lane < j->lane_count; lane++) {
         for (uint32_t i = 0; i < j->tasks[lane].spans.count; i++) {
             phase_span span = j->tasks[lane].spans.items[i];
-            VECTOR_PUSH(&t->keep, spans,
-                        (winnow_span){phases[span.phase].name, lane, span.start_ns, span.ns});
+            VECTOR_PUSH(&t->keep, spans, (winnow_span){span.phase, lane, span.start_ns, span.ns});
         }
     }
     report->trace.items = spans.items;

@@ -25,6 +25,7 @@ void shrink_parse(task *t, shrinking *s, const char *name, bytes text, rules_ori
 bytes *shrink_index_libraries(task *t, winnow_files libs);
 
 // Builds the model and applies the rules. What they pin and assume is then known to the passes.
+// The program's code need not be checked yet.
 void shrink_prepare(task *t, shrinking *s, android_inputs *unpacked, dex_program *program,
                     bool shakes);
 
