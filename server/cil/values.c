@@ -4,21 +4,21 @@
 #include "cil/substitution_xml.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 
-// expat has checked that the text is UTF-8.
+// expat has checked that the text is UTF-8, and no byte of that takes more than one unit.
 static bytes to_utf16(task *t, const char *text) {
-    buffer out = {&t->keep, {0}};
-    for (const uint8_t *at = (const uint8_t *)text; *at;) {
-        uint32_t trailing = *at < 0x80 ? 0 : (uint32_t)__builtin_clz(~((uint32_t)*at << 24)) - 1;
-        uint32_t point = *at++ & (trailing ? 0x3fU >> trailing : 0x7fU);
-        while (trailing--)
-            point = point << 6 | (*at++ & 0x3fU);
-        if (point > UINT16_MAX)
-            buffer_u16(&out, 0xd800 + ((point - 0x10000) >> 10));
-        buffer_u16(&out, point > UINT16_MAX ? 0xdc00 + (point & 0x3ff) : point);
-    }
-    return buffer_bytes(&out);
+    size_t left = strlen(text);
+    size_t room = 2 * left;
+    char *start = ARENA_ARRAY(&t->keep, char, room);
+    char *end = start;
+    iconv_t converter = iconv_open("UTF-16LE", "UTF-8");
+    if ((intptr_t)converter == -1)
+        task_fail(t, FAULT_SYSTEM, NULL, "cannot convert text to UTF-16: %s", strerror(errno));
+    iconv(converter, (char **)&text, &left, &end, &room);
+    iconv_close(converter);
+    return (bytes){(const uint8_t *)start, (size_t)(end - start)};
 }
 
 // From ELEMENT_I1 to ELEMENT_U8, sizes double in pairs, the signed one first.

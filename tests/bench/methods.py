@@ -48,8 +48,10 @@ def round_trip_us(rpc, method, params, runs):
 def single_methods(rpc):
     rows = []
     for name, params in ONE_METHOD.items():
-        hello, one = round_trip_us(rpc, "hello", {}, 3000), round_trip_us(rpc, "optimize_methods", params,
-                                                                          3000)
+        # They take turns, since which threads share a core matters more than the request does.
+        turns = [(round_trip_us(rpc, "hello", {}, 10), round_trip_us(rpc, "optimize_methods", params, 10))
+                 for _ in range(300)]
+        hello, one = map(statistics.median, zip(*turns))
         rows.append([name, hello, one, one / hello])
     print_table("One method, microseconds", ["Format", "hello", "optimize_methods", "Ratio"], rows)
 

@@ -153,6 +153,16 @@ def test_bad_input_is_named_and_harms_nothing(daemon, tmp_path, name):
     assert daemon.answers()
 
 
+@pytest.mark.parametrize("name", ["branch inside", "opcode", "register", "falls off"])
+def test_bad_code_is_refused_even_where_shaking_would_remove_it(daemon, tmp_path, name):
+    make, cause = BAD_FILES[name]
+    (tmp_path / "bad.dex").write_bytes(make())
+    (tmp_path / "rules.pro").write_text("-keep class A")
+    done = winnow("optimize", "bad.dex", "-o", "out.dex", "--pg-conf", "rules.pro",
+                  "--server", daemon.address, cwd=tmp_path, status=1)
+    assert re.fullmatch(rf"bad\.dex: error: .*{cause}.* at offset 0x[0-9a-f]+\n", done.stderr)
+
+
 def test_damage_anywhere_is_refused_or_rewritten_stably(rpc, everything):
     rng = random.Random(7)
     seeds = [everything.read_bytes(), assemble(*fold_cases.program()).read_bytes()]
