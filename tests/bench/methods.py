@@ -90,8 +90,8 @@ def batches(rpc, folder):
             batch = sum(round_trip_us(rpc, "optimize_methods", part | {"format": name}, 9) for part in parts)
             rows.append([name, size, f"{count:,}", *(f"{1000 * us / count:,.0f}" for us in (whole, batch)),
                          f"{batch / whole:.2f}"])
-    print_table("Nanoseconds for each method", ["Format", "Input", "Methods", "As files", "As a batch", "Ratio"],
-                rows)
+    print_table("Nanoseconds for each method",
+                ["Format", "Input", "Methods", "As files", "As a batch", "Ratio"], rows)
 
 
 def under_load(daemon, folder):

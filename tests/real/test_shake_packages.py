@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from support.android import check_on_art, dex_files, sections, sign, with_entries, write_zip
+from support.android import check_on_art, dex_files, sections, sign, with_entries
 from support.corpus import (APPS, SIGNATURE, bundle_of, bundletool, corpus, library_of, peer_command,
                             run_on_art)
 from support.product import TESTS, optimize, run

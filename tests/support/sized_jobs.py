@@ -1,4 +1,4 @@
-"""Each job at four sizes. A case is the size, the job, and a function that times its peer: cold, then warm."""
+"""Each job at four sizes. A case is the size, the job, and what times its peer, cold and warm."""
 import functools
 import os
 import re
