@@ -1,7 +1,5 @@
 #include "protocol/content.h"
 
-#include "base/sha256.h"
-
 static const char DIGITS[16] = "0123456789abcdef";
 
 wire_digest wire_hash(const struct iovec *pieces, size_t count) {

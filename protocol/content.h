@@ -1,9 +1,10 @@
 // The files of a message, and naming their content by its SHA-256 instead of sending it.
 #pragma once
 
+#include "base/sha256.h"
 #include "protocol/codec.h"
 
-enum { WIRE_DIGEST_SIZE = 32, WIRE_DIGEST_DIGITS = 2 * WIRE_DIGEST_SIZE };
+enum { WIRE_DIGEST_SIZE = SHA256_SIZE, WIRE_DIGEST_DIGITS = 2 * WIRE_DIGEST_SIZE };
 
 // The error code for hashes whose content the daemon does not hold. After its first line, the
 // message has a line for each such file, in the request's order: the hash in hex, a space, the

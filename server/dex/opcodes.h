@@ -73,6 +73,8 @@ typedef struct {
     uint8_t scale;     // the literal is shifted left by this
 } dex_opcode;
 
+_Static_assert(sizeof(dex_opcode) == 32, "keep the table small enough for the first-level cache");
+
 extern const dex_opcode DEX_OPCODES[256];
 
 // The opcodes that code singles out.
