@@ -1,9 +1,8 @@
 """What a rebuild sends and costs, and how time and memory grow with the input."""
 import tempfile
-import zipfile
 from pathlib import Path
 
-from support.android import assemble, class_text, dex_files, write_zip
+from support.android import assemble, class_text, dex_files, entries_of, write_zip
 from support.corpus import corpus
 from support.floor import moving_ms
 from support.product import BIN, Daemon, run
@@ -32,8 +31,7 @@ def growth(folder):
 
 
 def rebuilds(folder):
-    with zipfile.ZipFile(corpus() / "espresso/app.apk") as archive:
-        entries = {name: archive.read(name) for name in archive.namelist()}
+    entries = entries_of(corpus() / "espresso/app.apk")
     loose, tokens, rows = folder / "loose", write_tokens(folder), []
     loose.mkdir()
     for kind, source, is_local in (("APK, remote", folder / "app.apk", False),

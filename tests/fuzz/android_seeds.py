@@ -1,10 +1,9 @@
 """Small apps, rules, libraries and profiles."""
 import re
 import struct
-import zipfile
 import zlib
 
-from support.android import assemble, assemble_folder, class_text, compiled_apk, method_text
+from support.android import assemble, assemble_folder, class_text, compiled_apk, entries_of, method_text
 from support.product import TESTS, cached, run
 from support.random_dex import random_program
 from support.shaking import DEBUG_MARKER, create, interface, plain_class
@@ -102,11 +101,6 @@ def class_files():
         run("javac", "-encoding", "UTF-8", "-g", "-d", folder, folder / "Base.java")
 
     return [path.read_bytes() for path in sorted(cached(("javac", LIBRARY_SOURCE), build).rglob("*.class"))]
-
-
-def entries_of(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def apk():

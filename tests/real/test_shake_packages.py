@@ -1,11 +1,10 @@
 """Real APKs and bundles, judged by Android's own tools."""
 import re
-import zipfile
 import zlib
 
 import pytest
 
-from support.android import check_on_art, dex_files, sections, sign, with_entries
+from support.android import check_on_art, dex_files, entries_of, sections, sign, with_entries
 from support.corpus import (APPS, SIGNATURE, bundle_of, bundletool, corpus, library_of, peer_command,
                             run_on_art)
 from support.product import TESTS, optimize, run
@@ -20,14 +19,9 @@ def shake_app(folder, name, source=None, *options, output="out.apk"):
                  "--trust-lib", *options, output=output)
 
 
-def entries(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
 def words_in_xml(apk):
     """The manifest's package, and every tag and string that aapt2 shows in the APK's XML."""
-    files = [name for name in entries(apk)
+    files = [name for name in entries_of(apk)
              if re.fullmatch(r"AndroidManifest.xml|res/(layout|menu|xml|navigation).*\.xml", name)]
     text = run("aapt2", "dump", "xmltree", apk, *(word for name in files for word in ("--file", name))).stdout
     return re.search(r'package="(.*?)"', text)[1], {*re.findall(r"E: (\S+)", text),
@@ -42,7 +36,7 @@ def test_an_apk_stays_installable(tmp_path, name):
     shake_app(tmp_path, name)
     assert after.stat().st_size < before.stat().st_size
 
-    old, new = entries(before), entries(after)
+    old, new = entries_of(before), entries_of(after)
     changed = {entry for entry in old | new if old.get(entry) != new.get(entry)}
     assert not [entry for entry in changed
                 if not re.fullmatch(rf"classes\d*\.dex|{SIGNATURE}|META-INF/services/.*", entry)]
@@ -68,7 +62,7 @@ def test_a_bundle_still_builds(tmp_path):
     bundletool("validate", "--bundle=out.aab", cwd=tmp_path)
     bundletool("build-apks", "--bundle=out.aab", "--output=out.apks", "--mode=universal",
                "--aapt2=/usr/bin/aapt2", cwd=tmp_path)
-    (tmp_path / "universal.apk").write_bytes(entries(tmp_path / "out.apks")["universal.apk"])
+    (tmp_path / "universal.apk").write_bytes(entries_of(tmp_path / "out.apks")["universal.apk"])
     assert names_in(tmp_path / "universal.apk") == shake_app(tmp_path, "apidemos")["kept"]
 
 
@@ -83,8 +77,8 @@ def profile_tool(folder, *arguments):
 
 def named_profile(folder, apk, with_metadata):
     """(descriptor, flags) for what the APK's profile lists. Only a file's own classes count, as in ART."""
-    (folder / "read.prof").write_bytes(entries(apk)[PROFILE])
-    (folder / "read.profm").write_bytes(entries(apk)[PROFILE + "m"] if with_metadata else b"")
+    (folder / "read.prof").write_bytes(entries_of(apk)[PROFILE])
+    (folder / "read.profm").write_bytes(entries_of(apk)[PROFILE + "m"] if with_metadata else b"")
     files = dex_files(apk)
     ids = {(kind, name): run("baksmali", "list", listing, f"{apk}/{name}").stdout.splitlines()
            for name in files for kind, listing in (("class", "types"), ("method", "methods"))}
@@ -117,4 +111,4 @@ def test_a_profile_names_the_same_survivors(tmp_path):
 
     future = with_entries(apk, tmp_path / "in.apk", {PROFILE: b"pro\x00099\x00" + bytes(20)})
     assert "its version is unknown" in messages(shake_app(tmp_path, "settings", future))
-    assert PROFILE not in entries(tmp_path / "out.apk")
+    assert PROFILE not in entries_of(tmp_path / "out.apk")

@@ -55,6 +55,11 @@ def methods_of(text):
             for name, body in found}
 
 
+def entries_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 def dex_files(path):
     """The contents of a dex file, or of those in an archive, by name."""
     if not zipfile.is_zipfile(path):

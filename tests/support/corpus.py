@@ -5,10 +5,9 @@ import re
 import shutil
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
-from support.android import write_zip
+from support.android import entries_of, write_zip
 from support.product import TESTS, cached, run
 
 APPS = ["settings", "apidemos", "espresso"]
@@ -83,9 +82,8 @@ def bundle_of(apk, path):
 
     with tempfile.TemporaryDirectory() as scratch:
         run("aapt2", "convert", "--output-format", "proto", "-o", f"{scratch}/proto.apk", apk)
-        with zipfile.ZipFile(f"{scratch}/proto.apk") as archive:
-            module = {place(name): archive.read(name) for name in archive.namelist()
-                      if not re.fullmatch(SIGNATURE, name)}
+        module = {place(name): data for name, data in entries_of(f"{scratch}/proto.apk").items()
+                  if not re.fullmatch(SIGNATURE, name)}
         bundletool("build-bundle", f"--modules={write_zip(Path(scratch, 'base.zip'), module)}",
                    f"--output={path}")
     return path

@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from support.android import assemble_folder, compiled_apk, dex_files, with_entries, write_zip
+from support.android import assemble_folder, compiled_apk, dex_files, entries_of, with_entries, write_zip
 from support.corpus import bundle_of, corpus, library_of, peer_command, rule_options, warm_r8_ms
 from support.dotnet_programs import feature_checks
 from support.dotnet_sdk import EVENTS_OFF, sdk
@@ -38,9 +38,7 @@ def folding(folder):
 def tenfold_app(folder):
     """ApiDemos with nine more copies of its code, and rules for each."""
     apk, rules = corpus() / "apidemos/app.apk", rule_options("apidemos")[1::2]
-    with zipfile.ZipFile(apk) as archive:
-        entries = {name: archive.read(name) for name in archive.namelist()}
-    write_zip(folder / "ten.apk", entries | dex_files(multiplied_app(apk, folder / "ten.zip", 10)))
+    write_zip(folder / "ten.apk", entries_of(apk) | dex_files(multiplied_app(apk, folder / "ten.zip", 10)))
     (folder / "ten.pro").write_text("".join(
         re.sub(r" (androidx|com|io)\.", rf" \g<1>{copy}", rules[1].read_text()) for copy in range(9)))
     return folder / "ten.apk", [*rules, folder / "ten.pro"]
